@@ -1,0 +1,1 @@
+"""From release files to scenes with features: readers, prepared records and generators."""

@@ -1,0 +1,1 @@
+"""What the models and the data pipelines share: scenes, batches, text and layers."""

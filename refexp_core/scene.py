@@ -1,0 +1,89 @@
+"""One image with its objects and expressions: what every reader yields."""
+
+import dataclasses
+
+import numpy as np
+
+from refexp_core import limits
+from refexp_core.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Expression:
+    """A sentence about an image, with its answer.
+
+    Attributes:
+        id: Unique within a split.
+        text: The sentence as written.
+        referents: Indices of the objects that it names: one, several or none.
+        category: The group under which evaluation reports it, if any.
+    """
+
+    id: str
+    text: str
+    referents: tuple[int, ...] = ()
+    category: str = ""
+
+
+@dataclasses.dataclass(frozen=True, slots=True, eq=False)
+class Scene:
+    """An image's candidate objects and the expressions about them.
+
+    Attributes:
+        id: Unique within a split.
+        width: In pixels.
+        height: In pixels.
+        boxes: `[objects, 4]` float32, as `(x, y, w, h)` in pixels.
+        expressions: Any number, none included.
+        labels: Each object's annotated class and attributes, class first; empty if not annotated.
+        image: The picture's path relative to the dataset's folder; empty if there is none.
+        features: `[objects, size]` float32. Readers leave it out; a feature source adds it.
+    """
+
+    id: str
+    width: int
+    height: int
+    boxes: np.ndarray
+    expressions: tuple[Expression, ...] = ()
+    labels: tuple[tuple[str, ...], ...] = ()
+    image: str = ""
+    features: np.ndarray | None = None
+
+
+def check_scene(scene: Scene) -> None:
+    """Refuses a scene whose annotations do not fit together."""
+    count = len(scene.boxes)
+    where = f"image {scene.id}"
+    if not (scene.width > 0 and scene.height > 0):
+        raise InputError(f"{where} has the size {scene.width} x {scene.height}")
+    if scene.boxes.shape != (count, 4) or not np.isfinite(scene.boxes).all():
+        raise InputError(f"{where} has a box that is not four finite numbers")
+    if (scene.boxes[:, 2:] < 0).any():
+        raise InputError(f"{where} has a box with a negative width or height")
+    if count > limits.MAX_OBJECTS:
+        raise InputError(f"{where} has {count} objects; the limit is {limits.MAX_OBJECTS}")
+    if scene.labels and len(scene.labels) != count:
+        raise InputError(f"{where} has {count} boxes but labels for {len(scene.labels)} objects")
+    for expression in scene.expressions:
+        if not expression.text.strip():
+            raise InputError(f"expression {expression.id} of {where} is empty")
+        for referent in expression.referents:
+            if not 0 <= referent < count:
+                raise InputError(
+                    f"expression {expression.id} refers to object {referent}, "
+                    f"but {where} has {count} objects, counted from 0"
+                )
+
+
+def check_features(scene: Scene, features: np.ndarray, size: int) -> None:
+    """Refuses features that are not one finite row of `size` numbers for each object."""
+    if features.shape != (len(scene.boxes), size):
+        raise InputError(
+            f"the features of image {scene.id} have the shape {features.shape}, "
+            f"not {(len(scene.boxes), size)}"
+        )
+    finite = np.isfinite(features).all(axis=1)
+    if not finite.all():
+        raise InputError(
+            f"object {np.argmin(finite)} of image {scene.id} has a NaN or infinite feature"
+        )

@@ -1,0 +1,1 @@
+"""Tokens, vocabularies and language graphs. Needs neither JAX nor TensorFlow."""
