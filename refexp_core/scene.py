@@ -15,14 +15,20 @@ class Expression:
     Attributes:
         id: Unique within a split.
         text: The sentence as written.
-        referents: Indices of the objects that it names: one, several or none.
+        referents: Indices of the objects that it names: one, several or none. Among detected
+            boxes, the best-overlapping candidate of each annotated referent that one covers.
         category: The group under which evaluation reports it, if any.
+        accepted: Among detected boxes, every candidate at IoU >= 0.5 with an annotated referent.
+            None means that only the referents are right.
+        missed: How many annotated referents no candidate covers.
     """
 
     id: str
     text: str
     referents: tuple[int, ...] = ()
     category: str = ""
+    accepted: tuple[int, ...] | None = None
+    missed: int = 0
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False)
@@ -67,7 +73,7 @@ def check_scene(scene: Scene) -> None:
     for expression in scene.expressions:
         if not expression.text.strip():
             raise InputError(f"expression {expression.id} of {where} is empty")
-        for referent in expression.referents:
+        for referent in expression.referents + (expression.accepted or ()):
             if not 0 <= referent < count:
                 raise InputError(
                     f"expression {expression.id} refers to object {referent}, "
