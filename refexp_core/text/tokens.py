@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 # A word with its inner hyphens and CLEVR-Ref+'s "(s)", a clitic such as "'s", or any other mark.
-_TOKEN = re.compile(r"\w+(?:-\w+)*(?:\(s\))?|(?<=\w)'\w+|\S")
+_TOKEN = re.compile(r"\w+(?:-\w+)*(?:\(s\))?|'(?:s|t|re|m|ll|ve|d)\b(?!-\w|\(s\))|\S")
 
 
 def split_words(text: str) -> list[str]:
