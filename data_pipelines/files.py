@@ -1,0 +1,124 @@
+"""Reading JSON and HDF5 so that a bad file ends in one line that names it."""
+
+import contextlib
+import json
+import types
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+import ijson
+
+from data_pipelines.progress import progress_bar
+from refexp_core.errors import InputError
+
+
+def first_line(error: BaseException) -> str:
+    """What a library's error says, cut down to fit into ours."""
+    message = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return message.strip().splitlines()[0]
+
+
+@contextlib.contextmanager
+def opening(path: Path) -> Iterator[None]:
+    """Blames `path` for a failure to read its bytes or to decode them."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {first_line(error)}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except (json.JSONDecodeError, ijson.JSONError, RecursionError) as error:
+        raise InputError(f"{path} is truncated or not valid JSON: {first_line(error)}") from error
+
+
+@contextlib.contextmanager
+def parsing(where: str | Path) -> Iterator[None]:
+    """Blames `where`, a file or an entry in one, for a missing key or a value of a wrong kind."""
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{where} lacks the key {error}") from error
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        raise InputError(f"{where} is malformed: {first_line(error)}") from error
+
+
+def as_text(value: Any) -> str:
+    """`value` if it is a string that can be stored. For use under `parsing`."""
+    if not isinstance(value, str):
+        raise TypeError(f"{value!r:.60} is not text")
+    value.encode()  # JSON can spell half of a surrogate pair, which UTF-8 cannot
+    return value
+
+
+def as_id(value: Any) -> str:
+    """Ids are strings, since GQA has both `01827492` and `1827492`. For use under `parsing`."""
+    return str(value) if type(value) is int else as_text(value)
+
+
+def as_index(value: Any) -> int:
+    """`value` if it is a whole number. For use under `parsing`."""
+    if type(value) not in (int, float) or value != int(value):
+        raise TypeError(f"{value!r:.60} is not a whole number")
+    return int(value)
+
+
+def as_labels(values: Any) -> tuple[str, ...]:
+    """An object's class and attributes. For use under `parsing`."""
+    if not isinstance(values, list):
+        raise TypeError(f"the labels {values!r:.60} are not a list")
+    return tuple(map(as_text, values))
+
+
+def read_json(path: Path, object_hook: Callable[[dict], Any] | None = None) -> Any:
+    """A whole JSON file."""
+    with opening(path):
+        return json.loads(path.read_bytes(), object_hook=object_hook)
+
+
+def stream_list(path: Path, key: str = "") -> Iterator[Any]:
+    """The items of the list under `key`, or of the top one, without holding the file in memory."""
+    prefix, expected = (f"{key}.item", f"list of {key!r}") if key else ("item", "list")
+    return _stream(path, lambda file: ijson.items(file, prefix, use_float=True), expected)
+
+
+def stream_mapping(path: Path) -> Iterator[tuple[str, Any]]:
+    """The keys and values of the top object, without holding the file in memory."""
+    return _stream(path, lambda file: ijson.kvitems(file, "", use_float=True), "object")
+
+
+def _stream(path: Path, parse: Callable[[Any], Iterator[Any]], expected: str) -> Iterator[Any]:
+    empty = True
+    with (
+        opening(path),
+        path.open(encoding="utf-8-sig", newline="") as file,
+        progress_bar(f"reading {path.name}", path.stat().st_size, "B", unit_scale=True) as bar,
+    ):
+
+        def read(size: int) -> bytes:
+            chunk = file.read(size).encode()
+            bar.update(len(chunk))
+            return chunk
+
+        for item in parse(types.SimpleNamespace(read=read)):
+            empty = False
+            yield item
+    if empty:
+        raise InputError(f"{path} holds no JSON {expected}, or an empty one")
+
+
+def open_hdf5(path: Path) -> h5py.File:
+    """An HDF5 file, for reading."""
+    with opening(path):
+        return h5py.File(path, "r")
+
+
+def hdf5_array(file: h5py.File, name: str) -> h5py.Dataset:
+    """The array of numbers called `name`, not yet read."""
+    array = file.get(name)
+    if not isinstance(array, h5py.Dataset) or array.dtype.kind not in "fiub":
+        raise InputError(f"{file.filename} has no array of numbers named {name!r}")
+    return array

@@ -1,0 +1,149 @@
+"""From settings to scenes with features: reader, records and feature store in a row."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from data_pipelines import cache
+from data_pipelines.features import is_feature_file, load_extractor
+from data_pipelines.features.pixels import PixelFeatures
+from data_pipelines.features.ready import FeatureFile
+from data_pipelines.features.source import FeatureSource
+from data_pipelines.features.store import with_features
+from data_pipelines.readers import open_reader
+from data_pipelines.readers.base import Reader
+from data_pipelines.settings import DataSettings
+from refexp_core.errors import InputError
+from refexp_core.scene import Scene, check_scene
+
+logger = logging.getLogger(__name__)
+
+
+def load_split(settings: DataSettings, split: str) -> list[Scene]:
+    """Every scene of a split with all its expressions, prepared first if the cache lacks it.
+
+    `Scene.features` is a read-only view of a memory-mapped file, or None for `labels`.
+    """
+    return _load(settings, split)[0]
+
+
+def prepare(settings: DataSettings) -> dict[str, dict[str, Any]]:
+    """Prepares every split that the source has, and returns the counts of each."""
+    return {split: _counts(*_load(settings, split)) for split in open_reader(settings).splits()}
+
+
+def default_splits(settings: DataSettings) -> tuple[str, str]:
+    """The names of the splits to train and to validate on."""
+    return open_reader(settings).default_splits
+
+
+def image_folder(settings: DataSettings) -> Path:
+    """The folder that `Scene.image` is relative to."""
+    return open_reader(settings).image_folder()
+
+
+def feature_description(settings: DataSettings) -> str:
+    """`labels`, `patch`, `release`, the ResNet's name or the feature file's, for reports."""
+    features = open_reader(settings).features()
+    return Path(features).name if is_feature_file(features) else features
+
+
+def _load(settings: DataSettings, split: str) -> tuple[list[Scene], dict[str, int]]:
+    reader = open_reader(settings)
+    splits = reader.splits()
+    if split not in splits:
+        raise InputError(
+            f"{settings.source or settings.dataset} has no split {split!r}; "
+            f"it has {', '.join(splits)}"
+        )
+    source = _feature_source(reader, split)  # first, so that a mistake here costs no preparation
+    folder = _prepare_records(reader, split)
+
+    from data_pipelines.records.pipeline import read_records  # imports TensorFlow
+
+    scenes, notes = read_records(folder)
+    for note, count in notes.items():
+        logger.warning("%s %s: %s: %d", settings.dataset, split, note, count)
+    if not any(len(scene.boxes) for scene in scenes):
+        raise InputError(f"no image of {settings.dataset} {split} has any box")
+    if source is None:
+        _require_labels(scenes, settings)
+        return scenes, notes
+    return with_features(scenes, source, settings.cache_folder / "features", split), notes
+
+
+def _feature_source(reader: Reader, split: str) -> FeatureSource | None:
+    features = reader.features()
+    if features == "labels":
+        return None
+    if features == "release":
+        if reader.settings.detections:
+            raise InputError(
+                "the dataset's own features describe its own boxes, not those of data.detections"
+            )
+        return reader.ready_features(split)
+    if is_feature_file(features):
+        return FeatureFile(Path(features).expanduser())
+    return PixelFeatures(load_extractor(reader.settings), reader.image_folder())
+
+
+def _prepare_records(reader: Reader, split: str) -> Path:
+    settings = reader.settings
+    files = reader.files(split)
+    ingredients = [reader.version, reader.identity(split), [cache.content_hash(f) for f in files]]
+    folder = settings.cache_folder / "records" / cache.entry_name(split, ingredients)
+
+    def build(unfinished: Path) -> None:
+        logger.info("preparing %s %s in %s", settings.dataset, split, folder)
+        from data_pipelines.records.builder import write_records  # imports TensorFlow
+
+        scenes = reader.scenes(split)
+        write_records(unfinished, _checked(scenes, f"{settings.dataset} {split}"), reader.notes)
+
+    cache.build_once(folder, build)
+    return folder
+
+
+def _checked(scenes: Iterable[Scene], where: str) -> Iterator[Scene]:
+    scene_ids: set[str] = set()
+    expression_ids: set[str] = set()
+    for scene in scenes:
+        try:
+            check_scene(scene)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from error
+        if scene.id in scene_ids:
+            raise InputError(f"{where} has two images with the id {scene.id}")
+        scene_ids.add(scene.id)
+        for expression in scene.expressions:
+            if expression.id in expression_ids:
+                raise InputError(f"{where} has two expressions with the id {expression.id}")
+            expression_ids.add(expression.id)
+        yield scene
+    if not expression_ids:
+        raise InputError(f"{where} has no expressions")
+
+
+def _require_labels(scenes: Iterable[Scene], settings: DataSettings) -> None:
+    for scene in scenes:
+        if len(scene.boxes) and not (scene.labels and all(scene.labels)):
+            raise InputError(
+                f"data.features is labels, but {settings.detections or settings.source} does not "
+                f"label every box of image {scene.id}; choose other features"
+            )
+
+
+def _counts(scenes: list[Scene], notes: dict[str, int]) -> dict[str, Any]:
+    expressions = [expression for scene in scenes for expression in scene.expressions]
+    referents = [len(expression.referents) + expression.missed for expression in expressions]
+    return {
+        "images": len(scenes),
+        "objects": sum(len(scene.boxes) for scene in scenes),
+        "expressions": len(expressions),
+        "with_one_referent": referents.count(1),
+        "with_no_referent": referents.count(0),
+        "referents": sum(referents),
+        "missed_referents": sum(expression.missed for expression in expressions),
+        "notes": notes,
+    }

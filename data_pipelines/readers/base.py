@@ -1,0 +1,77 @@
+"""What a dataset's reader provides."""
+
+import abc
+import collections
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from data_pipelines.features.source import FeatureSource
+from data_pipelines.settings import DataSettings
+from refexp_core.errors import InputError
+from refexp_core.scene import Scene
+
+
+class Reader(abc.ABC):
+    """Turns a dataset's files into scenes. Making one reads nothing.
+
+    Attributes:
+        version: Raised whenever the same files would give other scenes, to retire cached ones.
+        default_splits: The splits to train and to validate on.
+        split_schemes: The values that `data.split_by` may take.
+        notes: Counts of whatever `scenes` left out or could not match, by description.
+    """
+
+    version = 1
+    default_splits = ("train", "val")
+    split_schemes: tuple[str, ...] = ()
+
+    def __init__(self, settings: DataSettings) -> None:
+        self.settings = settings
+        self.notes: collections.Counter[str] = collections.Counter()
+
+    @abc.abstractmethod
+    def splits(self) -> list[str]:
+        """The splits that the source has; at least one, or an InputError."""
+
+    @abc.abstractmethod
+    def files(self, split: str) -> list[Path]:
+        """The files that `scenes` reads. The cache hashes their content."""
+
+    @abc.abstractmethod
+    def scenes(self, split: str) -> Iterator[Scene]:
+        """Every scene of the split, without features, in the same order each time."""
+
+    def identity(self, split: str) -> Any:
+        """Whatever decides the scenes besides `files`, in a form that JSON can hold."""
+        return None
+
+    def image_folder(self) -> Path:
+        """The folder that `Scene.image` is relative to."""
+        return self.source
+
+    def ready_features(self, split: str) -> FeatureSource:
+        """The features that come with the dataset."""
+        raise InputError(
+            f"{self.settings.dataset} in this layout has no features of its own; "
+            "set data.features to labels, patch, a ResNet or an HDF5 file"
+        )
+
+    def features(self) -> str:
+        """What `data.features` comes to on this source."""
+        return self.settings.features
+
+    def category_names(self) -> Mapping[str, str]:
+        """The class names that a detection's `category_id` stands for."""
+        return {}
+
+    @property
+    def source(self) -> Path:
+        """The dataset's folder, which exists."""
+        if not self.settings.source:
+            raise InputError(f"{self.settings.dataset} needs data.source, the dataset's folder")
+        folder = Path(self.settings.source).expanduser()
+        if not folder.is_dir():
+            problem = "is not a folder" if folder.exists() else "does not exist"
+            raise InputError(f"data.source {folder} {problem}")
+        return folder

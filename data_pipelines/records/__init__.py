@@ -1,0 +1,1 @@
+"""A split's annotations as TFDS records. `builder` and `pipeline` import TensorFlow."""
