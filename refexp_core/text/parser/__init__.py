@@ -1,0 +1,56 @@
+"""Parses a referring expression into a language graph, by rules and word lists.
+
+The stages: `lexicon` guesses each word's part of speech, `tagger` settles the guesses, `chunks`
+groups the words into phrases, `reader` links the phrases by the rules of `attachment`, and `draft`
+turns the result into a graph.
+"""
+
+from refexp_core.errors import InputError
+from refexp_core.limits import MAX_EDGES, MAX_NODES, MAX_TOKENS
+from refexp_core.text.graph import LanguageGraph, Node
+from refexp_core.text.parser import draft, tags
+from refexp_core.text.parser.chunks import find_head, split_chunks
+from refexp_core.text.parser.reader import Reader
+from refexp_core.text.parser.tagger import Sentence
+from refexp_core.text.tokens import split_words
+
+__all__ = ["parse", "parse_or_none", "single_node"]
+
+
+def parse(text: str) -> LanguageGraph:
+    """The graph of any text. What cannot be structured becomes one node."""
+    return parse_or_none(text) or single_node(text)
+
+
+def parse_or_none(text: str) -> LanguageGraph | None:
+    """The graph, or None for text that cannot be structured within the limits."""
+    tokens = split_words(text)
+    if len(tokens) > MAX_TOKENS:
+        return None
+    sentence = Sentence(tokens)
+    reader = Reader(sentence)
+    reader.read()
+    mentions, links = reader.mentions.all, reader.mentions.links
+    if not all(mention.words for mention in mentions):  # no subject, as in "behind the catcher"
+        return None
+    graph = draft.finish(tokens, sentence, mentions, links, reader.subject)
+    if len(graph.nodes) > MAX_NODES or len(graph.edges) > MAX_EDGES:
+        return None
+    try:
+        graph.inference_order()
+    except InputError:  # sentences that nothing connects
+        return None
+    return graph
+
+
+def single_node(text: str) -> LanguageGraph:
+    """The graph whose one node holds the whole text, headed by its first noun phrase."""
+    tokens = split_words(text)
+    sentence = Sentence(tokens[:MAX_TOKENS])
+    head = next(iter(sentence.words or tokens), "")
+    if tags.NOUN in sentence.tags:
+        for chunk in split_chunks(sentence):
+            if chunk.kind == "noun":
+                head = sentence.words[find_head(sentence, chunk.start, chunk.end)]
+                break
+    return LanguageGraph(tuple(tokens), (Node(" ".join(tokens), head, (0, len(tokens))),), (), 0)

@@ -1,0 +1,150 @@
+"""What is known of a word out of context: the word lists, their inflections, and endings."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from refexp_core.limits import MAX_OBJECTS
+from refexp_core.text.parser import tags
+
+_LISTS = {
+    name: words.split()
+    for file in ("function_words.toml", "content_words.toml")
+    for name, words in tomllib.loads(Path(__file__).with_name(file).read_text("utf-8")).items()
+}
+
+
+def _with_s(word: str) -> str:
+    if word == "have":
+        return "has"
+    if re.search("[^aeiou]y$", word):
+        return word[:-1] + "ies"
+    return word + ("es" if word.endswith(("s", "sh", "ch", "x", "go", "do")) else "s")
+
+
+def _suffixed(word: str, suffix: str) -> set[str]:
+    """Every spelling that `word` might take before `suffix`; the wrong ones never occur."""
+    stems = {word.removesuffix("e"), word + word[-1], re.sub("y$", "i", word)}
+    return {stem + suffix for stem in stems}
+
+
+def _nouns(*lists: str) -> frozenset[str]:
+    return frozenset(form for name in lists for w in _LISTS[name] for form in (w, _with_s(w)))
+
+
+def _present_forms(name: str) -> frozenset[str]:
+    stems = [entry.split("/")[0] for entry in _LISTS[name]]
+    return frozenset([*stems, *map(_with_s, stems)])
+
+
+def _all_suffixed(name: str, *suffixes: str) -> frozenset[str]:
+    return frozenset().union(*(_suffixed(word, end) for word in _LISTS[name] for end in suffixes))
+
+
+PEOPLE = _nouns("people") | set(_LISTS["owners"])
+BEINGS = PEOPLE | _nouns("animals")
+CLOTHES = _nouns("clothes")
+HAIR = _nouns("hair")
+ON_THE_BODY = CLOTHES | HAIR | _nouns("body_parts")
+OWNERS = frozenset(_LISTS["owners"])
+VERBS = _present_forms("verbs")
+ACTS = _present_forms("acts") | _all_suffixed("acts", "ing") | {"dressed", "seated"}
+GERUND_NOUNS = frozenset(_LISTS["gerund_nouns"])
+COLOUR_NOUNS = frozenset(_LISTS["colour_nouns"])
+PARTITIVES = frozenset(_LISTS["partitives"])
+PARTICLES = frozenset(_LISTS["particles"])
+LANDMARKS = frozenset(_LISTS["landmarks"])
+CLOTHED_IN = frozenset(_LISTS["clothed_in"])
+LIGHT_WORDS = frozenset(_LISTS["light_words"])
+_PLURALS = frozenset(_LISTS["plurals"])
+_RANKS = {word: i + 1 for i, entry in enumerate(_LISTS["ranks"]) for word in entry.split("/")}
+
+# Where a word is in two classes, the later one wins.
+_CLASSES: list[tuple[str, Iterable[str]]] = [
+    (tags.EXTREME, _all_suffixed("adjectives", "er", "est") | {"lighter", "lightest"}),
+    (tags.PRESENT_FORM, VERBS | _present_forms("verbal_nouns")),
+    (
+        tags.PAST_FORM,
+        [form for e in _LISTS["verbs"] + _LISTS["verbal_nouns"] for form in e.split("/")[1:]],
+    ),
+    (tags.NOUN, _LISTS["nouns"] + _LISTS["compounds"]),
+    (tags.ADJECTIVE, _LISTS["adjectives"]),
+    (tags.MODIFYING_NOUN, _LISTS["modifying_nouns"] + _LISTS["colour_nouns"]),
+    (tags.CAMERA, _LISTS["cameras"]),
+    (tags.IMAGE, _LISTS["images"]),
+    (tags.DETERMINER, _LISTS["determiners"]),
+    (tags.NUMBER, _LISTS["numbers"]),
+    (tags.PREPOSITION, _LISTS["prepositions"]),
+    (tags.COPULA, _LISTS["copulas"]),
+    (tags.RELATIVE, [*_LISTS["relative_pronouns"], "whose"]),
+    (tags.CONJUNCTION, _LISTS["conjunctions"]),
+    (tags.CORRELATIVE, _LISTS["correlatives"]),
+    (tags.PRONOUN, _LISTS["pronouns"]),
+    (tags.VIEWER, _LISTS["viewers"]),
+    (tags.ADVERB, _LISTS["adverbs"]),
+    (tags.PLACE, _LISTS["places"]),
+    (tags.RANK, _RANKS),
+    (tags.EXTREME, _LISTS["extremes"]),
+    (tags.DROPPED, _LISTS["fillers"]),
+    (tags.OF, ["of"]),
+    (tags.SAME, ["same"]),
+    (tags.THAT, ["that"]),
+    (tags.HER, ["her"]),
+    (tags.APOSTROPHE, ["'", "'s"]),
+    (tags.COMMA, ",:("),
+    (tags.STOP, ".;!?"),
+]
+_TAGS = {entry: tag for tag, entries in _CLASSES for entry in entries}
+
+Phrases = dict[str, list[tuple[list[str], str]]]
+
+
+def _by_first_word(tagged: Iterable[tuple[str, str]]) -> Phrases:
+    phrases: Phrases = {}
+    for entry, tag in sorted(tagged, key=lambda item: -len(item[0])):
+        words = entry.split("_")
+        phrases.setdefault(words[0], []).append((words, tag))
+    return phrases
+
+
+PHRASES = _by_first_word(item for item in _TAGS.items() if "_" in item[0])
+OPENERS = _by_first_word((entry, tags.DROPPED) for entry in _LISTS["openers"])
+
+_ENDINGS = [
+    (re.compile(pattern), tag)
+    for pattern, tag in [
+        (r"[!-/:-@\[-`{-~\u00ab\u00bb\u2010-\u2027]", tags.DROPPED),
+        (r"\d+", tags.NUMBER),
+        (r".{3,}most", tags.EXTREME),
+        (r".{2,}ing", tags.ING_FORM),
+        (r".{2,}ed", tags.PAST_FORM),
+        (r".{3,}ly", tags.ADVERB),
+        (r".{3,}(?:ful|less|ous|ish|like)(?<!fish)(?<!dish)(?<!polish)", tags.ADJECTIVE),
+    ]
+]
+
+
+@lru_cache(maxsize=1 << 16)
+def tag_of(word: str) -> str:
+    """The word's tag from the lists, else from its ending. An unknown word is a noun."""
+    if word in _TAGS:
+        return _TAGS[word]
+    if rank_of(word):
+        return tags.RANK
+    if _TAGS.get(word.rpartition("-")[2]) == tags.ADJECTIVE:
+        return tags.ADJECTIVE
+    return next((tag for ending, tag in _ENDINGS if ending.fullmatch(word)), tags.NOUN)
+
+
+def rank_of(word: str) -> int:
+    """3 for "third" and "3rd"; 0 for a word that is no rank among an image's objects."""
+    if word in _RANKS:
+        return _RANKS[word]
+    digits = re.fullmatch(r"([0-9]{1,3})(?:st|nd|rd|th)", word)
+    return int(digits[1]) if digits and int(digits[1]) <= MAX_OBJECTS else 0
+
+
+def is_plural(noun: str) -> bool:
+    return noun in _PLURALS or (noun.endswith(("s", "(s)")) and not noun.endswith(("ss", "us")))
