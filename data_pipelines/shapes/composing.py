@@ -1,0 +1,127 @@
+"""Phrases of each category that are true of a scene."""
+
+from collections.abc import Collection, Sequence
+from itertools import count
+from random import Random
+
+from data_pipelines.shapes.describing import Describer, pick
+from data_pipelines.shapes.facts import Facts
+from data_pipelines.shapes.phrases import SIDES, Link, ObjectSet, Phrase
+from data_pipelines.shapes.world import VALUES
+
+_ORDINAL_SHARE = 0.25
+_LINKED_ALTERNATIVE_SHARE = 0.3
+_KINDS = tuple(VALUES)
+
+# Not every scene has a phrase in which each part matters, or one with several referents.
+# After this many attempts the demands are dropped, one after the other.
+_PATIENCE = 12
+
+
+class Composer:
+    """`several` asks for more than one referent; it is granted where the scene allows."""
+
+    def __init__(self, rng: Random, facts: Facts) -> None:
+        self._rng = rng
+        self._facts = facts
+        self._describer = Describer(rng, facts)
+
+    def chain(self, hops: int, several: bool) -> Phrase:
+        phrase = self._plain(several and hops == 0)
+        # What the phrase would mean to a reader who skips the chain's innermost link.
+        misread: ObjectSet | None = None
+        for hop in range(1, hops + 1):
+            phrase, misread = self._extend(phrase, misread, several and hop == hops)
+        return phrase
+
+    def both(self, several: bool) -> Phrase:
+        attempts = count()
+        while True:
+            strict = next(attempts) < _PATIENCE
+            links = (self._side_of(self._plain()), self._side_of(self._plain()))
+            if links[0].landmark.objects == links[1].landmark.objects:
+                continue
+            first, second = (self._pool(link) for link in links)
+            if strict and first & second in (0, first, second):
+                continue
+            rivals = (first, second) if strict else ()
+            if head := self._describer.by_attributes(first & second, several and strict, rivals):
+                return head._replace(links=links)
+
+    def either(self, several: bool) -> Phrase:
+        attempts = count()
+        while True:
+            strict = next(attempts) < _PATIENCE
+            # Only the last alternative may have a link: "or" could attach to its landmark too.
+            hops = int(self._rng.random() < _LINKED_ALTERNATIVE_SHARE)
+            first = self._plain(self._rng.random() < 0.5)
+            second = self.chain(hops, self._rng.random() < 0.5)
+            pool = first.objects | second.objects
+            if pool in (first.objects, second.objects):
+                continue
+            rivals = [self._facts.everything] if strict else []
+            if strict and several:
+                rivals += [first.objects, second.objects]
+            unsaid = dict(first.attributes + second.attributes)
+            wanted = several if strict else self._rng.random() < 0.5
+            if head := self._describer.by_attributes(pool, wanted, rivals, unsaid):
+                return head._replace(alternatives=(first, second))
+
+    def same(self, several: bool) -> Phrase:
+        attempts = count()
+        while True:
+            strict = next(attempts) < _PATIENCE
+            kind = pick(self._rng, _KINDS)
+            link = Link(kind, self._plain(unsaid=(kind,)))
+            rivals = (self._facts.everything & ~link.landmark.objects,) if strict else ()
+            wanted = several if strict else self._rng.random() < 0.5
+            if head := self._describer.by_attributes(self._pool(link), wanted, rivals, (kind,)):
+                return head._replace(links=(link,))
+
+    def _plain(self, several: bool = False, unsaid: Collection[str] = ()) -> Phrase:
+        attempts = count()
+        while True:
+            several = several and next(attempts) < _PATIENCE
+            if phrase := self._describe(self._facts.everything, several, (), unsaid):
+                return phrase
+
+    def _extend(
+        self, landmark: Phrase, misread: ObjectSet | None, several: bool
+    ) -> tuple[Phrase, ObjectSet | None]:
+        """One more hop, if possible such that a misread landmark leads to a wrong answer."""
+        facts, attempts = self._facts, count()
+        ways = [
+            (side, pool, facts.related_to(side, misread) if misread else facts.everything)
+            for side in SIDES
+            if (pool := facts.related_to(side, landmark.objects))
+        ]
+        telling = [(side, pool, rival) for side, pool, rival in ways if pool != rival] or ways
+        while True:
+            attempt = next(attempts)
+            side, pool, rival = pick(self._rng, telling if attempt < 2 * _PATIENCE else ways)
+            if attempt >= 2 * _PATIENCE:
+                rival = facts.everything
+            rivals = (rival,) if attempt < 3 * _PATIENCE else ()
+            if head := self._describe(pool, several and attempt < _PATIENCE, rivals):
+                misread = facts.select(rival, head.attributes, head.ordinal)
+                phrase = head._replace(links=(Link(side, landmark),))
+                return phrase, misread if misread != head.objects else None
+
+    def _describe(
+        self,
+        pool: ObjectSet,
+        several: bool,
+        rivals: Sequence[ObjectSet],
+        unsaid: Collection[str] = (),
+    ) -> Phrase | None:
+        if not several and self._rng.random() < _ORDINAL_SHARE:
+            return self._describer.by_ordinal(pool, rivals, unsaid)
+        return self._describer.by_attributes(pool, several, rivals, unsaid)
+
+    def _side_of(self, landmark: Phrase) -> Link:
+        while not self._pool(link := Link(pick(self._rng, SIDES), landmark)):
+            pass
+        return link
+
+    def _pool(self, link: Link) -> ObjectSet:
+        return self._facts.related_to(link.relation, link.landmark.objects)
