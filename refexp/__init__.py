@@ -1,0 +1,26 @@
+"""Finds the object in an image that a sentence refers to, and shows its reasoning."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from refexp_core.errors import InputError
+
+if TYPE_CHECKING:
+    from refexp.configs import get_config
+    from refexp.evaluation.command import evaluate
+    from refexp.training.command import train
+
+# Imported on first use, so that the command line starts without JAX.
+_HOMES = {
+    "evaluate": "refexp.evaluation.command",
+    "get_config": "refexp.configs",
+    "train": "refexp.training.command",
+}
+
+__all__ = ["InputError", "evaluate", "get_config", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'refexp' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,0 +1,100 @@
+"""Times training and evaluation steps at the papers' sizes.
+
+    python -m benchmarks.steps mganet
+
+The steps, the batcher and its padding are those of `refexp train` and `refexp eval`.
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from benchmarks import workloads
+from refexp import get_config
+from refexp.devices import Devices
+from refexp.evaluation.evaluator import make_evaluation_step
+from refexp.settings import Settings
+from refexp.training import start
+from refexp.training.step import initial_state, make_train_step
+from refexp_core.batching.batcher import Padded, TrainingBatches
+from refexp_core.batching.shapes import least_shape
+from refexp_core.batching.share import Group
+
+
+class Steps:
+    """A model with random weights, and its batches."""
+
+    def __init__(self, model: str, seed: int = 0) -> None:
+        config = get_config(f"{model}:{workloads.DATASETS[model]}")
+        config.data.features = "release"
+        self.settings = Settings.from_dict(config.to_dict())
+        recipe = self.settings.train
+        scenes = workloads.SCENES[model](20 * recipe.images_per_batch, seed)
+        self.run = start.new_run(Path(), self.settings, scenes)
+        self.devices = Devices()
+        self._batcher = self.run.batcher(self.devices.count)
+        self.batches = TrainingBatches(
+            self._batcher,
+            scenes,
+            images=recipe.images_per_batch,
+            group_size=recipe.expressions_per_image,
+            seed=seed,
+        )
+        variables = start.initial_variables(self.run.model, self.batches[0].batches[0], seed)
+        self.state = self.devices.replicate(initial_state(variables))
+        self._train = make_train_step(self.run.model, recipe, self.devices)
+        self._evaluate = make_evaluation_step(self.run.model, self.devices)
+
+    def train(self, padded: Padded) -> Callable[[], Any]:
+        batch = self.devices.distribute(padded.batches)
+
+        def step() -> None:
+            self.state, _ = self._train(self.state, batch, self.settings.train.learning_rate, 0)
+            jax.block_until_ready(self.state)
+
+        return step
+
+    def evaluate(self, padded: Padded) -> Callable[[], Any]:
+        """On the same examples, padded tightly: `refexp eval` deals out batches of equal size."""
+        by_scene: dict[Any, list] = {}
+        for share in padded.examples:
+            for scene, expression in share:
+                by_scene.setdefault(scene, []).append(expression)
+        shares = self._batcher.split([Group(*group) for group in by_scene.items()])
+        batch = self.devices.distribute(self._batcher.pad(shares, least_shape(shares)).batches)
+        return lambda: jax.block_until_ready(self._evaluate(self.state.variables, batch))
+
+
+def seconds(calls: Sequence[Callable[[], Any]], repeats: int = 3) -> float:
+    """The mean over the calls of each one's median time, after a first run that compiles."""
+    medians = []
+    for call in calls:
+        call()
+        times = []
+        for _ in range(repeats):
+            started = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - started)
+        medians.append(statistics.median(times))
+    return statistics.mean(medians)
+
+
+def main(model: str = "mganet") -> None:
+    steps = Steps(model)
+    batches = [steps.batches[step] for step in range(3)]
+    figures = {
+        "device": jax.devices()[0].device_kind,
+        "train_seconds": seconds([steps.train(batch) for batch in batches]),
+        "evaluate_seconds": seconds([steps.evaluate(batch) for batch in batches]),
+    }
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,38 @@
+"""Random scenes of the sizes that the papers train on."""
+
+import numpy as np
+
+from refexp_core.scene import Expression, Scene
+
+
+def random_scene(
+    random: np.random.Generator, name: str, objects: int, size: int, texts: list[str]
+) -> Scene:
+    corners, sides = random.uniform(0, 200, (objects, 2)), random.uniform(20, 120, (objects, 2))
+    expressions = tuple(
+        Expression(f"{name}.{index}", text, (int(random.integers(objects)),))
+        for index, text in enumerate(texts)
+    )
+    boxes = np.concatenate([corners, sides], 1, dtype=np.float32)
+    features = random.random((objects, size), np.float32)
+    return Scene(name, 480, 320, boxes, expressions, features=features)
+
+
+def random_words(random: np.random.Generator, count: int, vocabulary: int) -> str:
+    return " ".join(f"w{word}" for word in random.integers(vocabulary, size=count))
+
+
+def mganet_scenes(count: int, seed: int) -> list[Scene]:
+    """3 to 10 objects and 4 to 8 expressions an image, of normal(24, 11) tokens within 5 to 58."""
+    random = np.random.default_rng(seed)
+    scenes = []
+    for index in range(count):
+        lengths = np.clip(np.rint(random.normal(24, 11, random.integers(4, 9))), 5, 58)
+        # The start and end tokens count towards the length.
+        texts = [random_words(random, int(length) - 2, 80) for length in lengths]
+        scenes.append(random_scene(random, str(index), int(random.integers(3, 11)), 1024, texts))
+    return scenes
+
+
+SCENES = {"mganet": mganet_scenes}
+DATASETS = {"mganet": "clevr_ref"}  # whose config has the paper's sizes

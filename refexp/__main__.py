@@ -1,0 +1,3 @@
+from refexp.cli.main import main
+
+main()

@@ -1,0 +1,87 @@
+"""A subcommand: its absl flags, its help, and the function that does the work."""
+
+import dataclasses
+import inspect
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from absl import flags
+
+from refexp_core.errors import InputError
+
+_OVERRIDE = "--config."
+
+
+class UsageError(InputError):
+    """The command line itself is wrong."""
+
+
+class Flag(NamedTuple):
+    name: str
+    value: str  # what the help shows after "="
+    help: str
+    required: bool = False
+    repeated: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    """`function` gets the flags that were given, by name. Its docstring is the command's help.
+
+    It gets `--config.FIELD=VALUE` flags as `overrides` and other words as `words`, if it has
+    such a parameter.
+    """
+
+    function: Callable[..., Any]
+    flags: Sequence[Flag]
+
+    @property
+    def summary(self) -> str:
+        return self.help().splitlines()[0]
+
+    def help(self) -> str:
+        lines = [inspect.getdoc(self.function) or "", "", "Flags:"]
+        for flag in self.flags:
+            usage = f"  --{flag.name}={flag.value}".ljust(25) + " "
+            text = flag.help + (" Required." if flag.required else "")
+            lines += textwrap.wrap(text, 100, initial_indent=usage, subsequent_indent=" " * 26)
+        return "\n".join(lines)
+
+    def run(self, arguments: Sequence[str]) -> Any:
+        parameters = inspect.signature(self.function).parameters
+        given: dict[str, Any] = {}
+        if "overrides" in parameters:
+            arguments, given["overrides"] = _take_overrides(arguments)
+        values = flags.FlagValues()
+        for flag in self.flags:
+            define = flags.DEFINE_multi_string if flag.repeated else flags.DEFINE_string
+            define(flag.name, None, flag.help, flag_values=values)
+        try:
+            words = values(["refexp", *arguments])[1:]
+        except flags.Error as error:
+            raise UsageError(str(error)) from None
+        if "words" in parameters:
+            given["words"] = words
+        elif words:
+            raise UsageError(f"unexpected argument {words[0]!r}; flags are written --name=value")
+        for flag in self.flags:
+            if values[flag.name].value:
+                given[flag.name] = values[flag.name].value
+            elif flag.required:
+                raise UsageError(f"--{flag.name}={flag.value} is required")
+        return self.function(**given)
+
+
+def _take_overrides(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    others, overrides = [], {}
+    remaining = iter(arguments)
+    for argument in remaining:
+        if not argument.startswith(_OVERRIDE):
+            others.append(argument)
+            continue
+        field, equals, value = argument.removeprefix(_OVERRIDE).partition("=")
+        overrides[field] = value if equals else next(remaining, "--")
+        if not equals and overrides[field].startswith("--"):
+            raise UsageError(f"{argument} needs a value, as in {argument}=VALUE")
+    return others, overrides

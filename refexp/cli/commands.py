@@ -1,0 +1,67 @@
+"""The subcommands."""
+
+from typing import Any
+
+import refexp
+from refexp.cli.command import Command, Flag
+
+
+def train(config: str, overrides: dict[str, str], workdir: str) -> dict[str, Any]:
+    """Train a model, or resume its training.
+
+    Example:
+      refexp train --config=mganet:shapes,small --config.train.steps=500 --workdir=runs/first
+    """
+    from refexp.configs.loading import load_config
+
+    return refexp.train(load_config(config, overrides), workdir)
+
+
+def evaluate(**flags: Any) -> dict[str, Any]:
+    """Print a run's accuracy on a split.
+
+    Example:
+      refexp eval --workdir=runs/first --predictions=answers.json
+    """
+    return refexp.evaluate(**flags)
+
+
+def prepare(config: str, overrides: dict[str, str]) -> dict[str, Any]:
+    """Read a dataset into the cache. `train` does this itself when needed.
+
+    Example:
+      refexp prepare --config=mganet:clevr_ref,small --config.data.source=clevr_ref+_1.0
+    """
+    from data_pipelines import prepare
+    from refexp.configs.loading import load_config
+    from refexp.settings import Settings
+
+    settings = Settings.from_dict(load_config(config, overrides).to_dict())
+    return prepare.prepare(settings.data)
+
+
+_CONFIG = Flag(
+    "config",
+    "NAME",
+    "MODEL:DATASET[,small], or your own ml_collections file. Set any field of it with "
+    "--config.FIELD=VALUE, such as --config.data.source=DIR.",
+    required=True,
+)
+_WORKDIR = Flag("workdir", "RUN", "The run's folder.", required=True)
+_CHECKPOINT = Flag("checkpoint", "WHICH", "best (the default), latest or a step.")
+
+COMMANDS = {
+    "train": Command(train, [_CONFIG, _WORKDIR]),
+    "eval": Command(
+        evaluate,
+        [
+            _WORKDIR,
+            _CHECKPOINT,
+            Flag("split", "NAME", "By default the one that the run was validated on."),
+            Flag("source", "DIR", "Another folder in the layout of the run's dataset."),
+            Flag("cache_dir", "DIR", "Another folder for prepared data."),
+            Flag("predictions", "FILE", "Write each expression's answer here, as JSON by its id."),
+        ],
+    ),
+    "prepare": Command(prepare, [_CONFIG]),
+}

@@ -1,0 +1,30 @@
+"""Files of language graphs: one JSON graph a line, as `refexp parse` prints them."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from refexp import files
+from refexp_core.errors import InputError
+from refexp_core.text.graph import LanguageGraph
+from refexp_core.text.reader import key_of
+
+
+def read_graphs(path: str | Path) -> list[LanguageGraph]:
+    graphs: dict[str, LanguageGraph] = {}
+    for number, line in enumerate(files.read_lines(Path(path)), start=1):
+        if not line.strip():
+            continue
+        try:
+            graph = LanguageGraph.from_json(json.loads(line))
+        except (ValueError, InputError) as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        if graphs.setdefault(key_of(" ".join(graph.tokens)), graph) != graph:
+            raise InputError(
+                f"{path}, line {number}: an earlier line gives this sentence another graph"
+            )
+    return list(graphs.values())
+
+
+def write_graphs(path: Path, graphs: Iterable[LanguageGraph]) -> None:
+    files.write_text(path, "".join(json.dumps(graph.to_json()) + "\n" for graph in graphs))

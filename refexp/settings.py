@@ -1,0 +1,145 @@
+"""A config, checked and completed: the form that the rest of the code reads."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from data_pipelines.settings import DataSettings
+from refexp import models
+from refexp_core.errors import InputError
+
+SCHEDULES = ("constant", "cosine", "plateau")
+
+
+@dataclasses.dataclass(frozen=True)
+class TextSettings:
+    min_count: int = 1  # words in fewer training expressions than this are unknown
+    glove: str = ""  # a GloVe text file that the word vectors start from
+    graphs: str = ""  # language graphs, one a line, that replace the parser's
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainSettings:
+    steps: int = 0  # 0: as many as `epochs` take
+    epochs: int = 50
+    images_per_batch: int = 30
+    expressions_per_image: int = 0  # the most that an image brings to a batch; 0: all
+    learning_rate: float = 1e-4
+    schedule: str = "constant"
+    warmup_steps: int = 0
+    patience: int = 3  # validations without a better score before `plateau` cuts the rate
+    beta1: float = 0.9
+    beta2: float = 0.999
+    clip_value: float = 0.3  # 0: gradients are not clipped
+    weight_decay: float = 0.0
+    split: str = ""  # "": the dataset's training split
+    validation_split: str = ""  # "": the dataset's validation split
+    validate_every: int = 0  # in steps; 0: after each epoch
+    checkpoint_every: int = 500
+    keep_checkpoints: int = 2  # the latest ones, beside the best
+    log_every: int = 25
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    seed: int
+    model: dict[str, Any]
+    data: DataSettings
+    text: TextSettings
+    train: TrainSettings
+
+    @classmethod
+    def from_dict(cls, config: Mapping[str, Any]) -> "Settings":
+        """Missing fields get their defaults, and paths become absolute."""
+        model, dataset = config.get("model", {}), config.get("data", {}).get("dataset", "")
+        given = _completed(defaults(model.get("name", ""), dataset), config)
+        for name, value in flatten(given):
+            _check_range(name, value)
+        for section, field in _PATHS:
+            if given[section][field]:
+                given[section][field] = _absolute(given[section][field])
+        if Path(given["data"]["features"]).expanduser().exists() and (
+            given["data"]["features"] not in ("labels", "patch", "release")
+        ):
+            given["data"]["features"] = _absolute(given["data"]["features"])
+        return cls(
+            seed=given["seed"],
+            model=given["model"],
+            data=DataSettings.from_dict(given["data"]),
+            text=TextSettings(**given["text"]),
+            train=TrainSettings(**given["train"]),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def defaults(model: str, dataset: str) -> dict[str, Any]:
+    """Every field of a config, with its default."""
+    data = DataSettings(dataset=dataset)
+    return Settings(
+        0, models.default_fields(model), data, TextSettings(), TrainSettings()
+    ).to_dict()
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each field's dotted name and its value."""
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def unknown_field(prefix: str, key: str, section: Mapping[str, Any]) -> InputError:
+    where = f"the fields of {prefix[:-1]}" if prefix else "the top-level fields"
+    return InputError(f"unknown config field {prefix}{key}; {where} are {', '.join(section)}")
+
+
+_PATHS = [("data", field) for field in ("source", "cache_dir", "detections")] + [
+    ("text", "glove"),
+    ("text", "graphs"),
+]
+_FRACTIONS = ("dropout", "beta1", "beta2")
+_POSITIVE = (
+    *("_size", "_layers", ".width", ".pool_length", ".neighbours", ".min_count", ".epochs"),
+    *(".images_per_batch", ".learning_rate", ".patience", ".checkpoint_every", ".log_every"),
+    ".keep_checkpoints",
+)
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def _completed(base: dict[str, Any], given: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    completed = dict(base)
+    for key, value in given.items():
+        if key not in base:
+            raise unknown_field(prefix, key, base)
+        kind = type(base[key])
+        if kind is dict and isinstance(value, Mapping):
+            value = _completed(base[key], value, f"{prefix}{key}.")
+        elif (kind, type(value)) in ((tuple, list), (list, tuple), (float, int)):
+            value = kind(value)
+        elif type(value) is not kind:
+            raise InputError(f"{prefix}{key} must be of type {kind.__name__}, not {value!r}")
+        completed[key] = value
+    return completed
+
+
+def _check_range(name: str, value: Any) -> None:
+    if name == "train.schedule" and value not in SCHEDULES:
+        raise InputError(f"train.schedule is {value!r}; choose from {', '.join(SCHEDULES)}")
+    if type(value) not in (int, float) or name.startswith("data."):
+        return
+    if not (math.isfinite(value) and value >= 0):
+        raise InputError(f"{name} must be a number of 0 or more, not {value}")
+    if name.endswith(_POSITIVE) and value == 0:
+        raise InputError(f"{name} must be above 0")
+    if name.endswith(_FRACTIONS) and value >= 1:
+        raise InputError(f"{name} must be below 1, not {value}")
+    if name == "seed" and value >= 2**31:
+        raise InputError(f"seed must be below {2**31}")

@@ -1,0 +1,164 @@
+"""`refexp train` and `refexp.train`."""
+
+import contextlib
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+from ml_collections import ConfigDict
+
+from data_pipelines import prepare
+from refexp import examples, models
+from refexp.checkpoints import Checkpoints, Progress
+from refexp.configs.loading import load_config
+from refexp.devices import Devices, keep_compiled_code
+from refexp.evaluation.evaluator import Evaluator
+from refexp.run import Run
+from refexp.settings import Settings, TrainSettings
+from refexp.training import resume, start
+from refexp.training.loop import Trainer
+from refexp.training.step import State, initial_state
+from refexp_core.batching.batcher import TrainingBatches
+from refexp_core.errors import InputError
+from refexp_core.scene import Scene
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    config: ConfigDict | str,
+    workdir: str | Path,
+    *,
+    scenes: Sequence[Scene] | None = None,
+    validation_scenes: Sequence[Scene] = (),
+) -> dict[str, Any]:
+    """Trains a model, or goes on training it, and returns what `refexp train` prints.
+
+    Args:
+        config: A config, or the name of one.
+        workdir: The run's folder.
+        scenes: Training scenes in memory, in place of the config's dataset. No TensorFlow is
+            needed then. They carry their features, or their labels if `data.features` says so.
+        validation_scenes: Validation scenes to go with them.
+    """
+    if isinstance(config, str):
+        config = load_config(config, {})
+    settings = Settings.from_dict(ConfigDict(config).to_dict())
+    sets = models.build_model(settings.model, vocabulary_size=1).answers_with_sets
+    folder = Path(workdir).absolute()
+    keep_compiled_code(settings.data.cache_folder.parent)
+
+    with _exclusive(folder):
+        # A run that never got to a checkpoint loses nothing by starting afresh.
+        old = Run.open(folder) if Checkpoints(folder).steps() else None
+        if old:
+            resume.check_same_config(old, settings)
+        if scenes is None:
+            scenes, validation_scenes = _load(settings)
+        else:
+            examples.check_in_memory(scenes)
+            examples.check_in_memory(validation_scenes)
+        scenes = _training_scenes(scenes, sets)
+        if old:
+            resume.check_same_data(old, settings, scenes)
+        trainer = _trainer(old or start.new_run(folder, settings, scenes), settings, scenes)
+        if validation_scenes and trainer.progress.step < trainer.total_steps:
+            trainer.evaluator = _validator(trainer, validation_scenes)
+        trainer.run.settings = settings
+        trainer.run.save()
+        if trainer.progress.step < trainer.total_steps:
+            trainer.train()
+
+    progress = trainer.progress
+    return {
+        "workdir": str(folder),
+        "step": progress.step,
+        "best_step": progress.best_step,
+        "best_validation_score": progress.best_score,
+        "features": settings.data.features,
+    }
+
+
+@contextlib.contextmanager
+def _exclusive(folder: Path) -> Iterator[None]:
+    """Keeps other trainers out of the folder, and other people's files safe from this one."""
+    taken = ("config.json", "vocabulary.json", "metrics.jsonl", "checkpoints")
+    if not Run.exists(folder):
+        for name in taken:
+            if (folder / name).exists():
+                raise InputError(f"{folder} holds {name} but no run.json; use a new workdir")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"another process is training in {folder}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _load(settings: Settings) -> tuple[list[Scene], list[Scene]]:
+    training, validation = prepare.default_splits(settings.data)
+    return (
+        prepare.load_split(settings.data, settings.train.split or training),
+        prepare.load_split(settings.data, settings.train.validation_split or validation),
+    )
+
+
+def _training_scenes(scenes: Sequence[Scene], sets: bool) -> list[Scene]:
+    selected, left_out = examples.select(scenes, sets=sets, training=True)
+    count, reasons = sum(len(scene.expressions) for scene in selected), examples.describe(left_out)
+    if not selected:
+        raise InputError(f"there is no expression to train on; left out: {reasons}")
+    logger.info(
+        f"training on {count:,} expressions in {len(selected):,} images; left out: {reasons}"
+    )
+    return selected
+
+
+def _trainer(run: Run, settings: Settings, scenes: Sequence[Scene]) -> Trainer:
+    """A trainer at the run's latest checkpoint, or at its start."""
+    devices, recipe, checkpoints = Devices(), settings.train, run.checkpoints
+    batches = TrainingBatches(
+        run.batcher(devices.count),
+        scenes,
+        images=recipe.images_per_batch,
+        group_size=recipe.expressions_per_image,
+        seed=settings.seed,
+    )
+    total, planned = _total_steps(recipe, batches), _total_steps(run.settings.train, batches)
+    if total < planned:
+        raise InputError(
+            f"{run.folder} was started for {planned} steps, but train.steps and train.epochs "
+            f"now give {total}; they may only grow"
+        )
+    checkpoints.remove_leftovers()
+    if checkpoints.steps():
+        step = checkpoints.find("latest")
+        state = State(*(checkpoints.restore(step, item) for item in State._fields))
+        progress = checkpoints.progress(step)
+        logger.info(f"resuming at step {step}" if step < total else "training is complete already")
+    else:
+        variables = start.initial_variables(run.model, batches[0].batches[0], settings.seed)
+        state, progress = initial_state(variables), Progress()
+    return Trainer(run, batches, None, devices, state, progress, total)
+
+
+def _total_steps(recipe: TrainSettings, batches: TrainingBatches) -> int:
+    return recipe.steps or math.ceil(recipe.epochs * batches.steps_per_epoch)
+
+
+def _validator(trainer: Trainer, scenes: Sequence[Scene]) -> Evaluator:
+    evaluator = Evaluator(trainer.run, scenes, trainer.devices)
+    count = sum(len(scene.expressions) for scene in evaluator.scenes)
+    unknown = examples.count_unknown(evaluator.scenes, trainer.run.encoder)
+    logger.info(
+        f"validating on {count:,} expressions; left out: {examples.describe(evaluator.left_out)}; "
+        + ", ".join(f"{number:,} {name.replace('_', ' ')}" for name, number in unknown.items())
+    )
+    return evaluator

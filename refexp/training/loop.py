@@ -1,0 +1,160 @@
+"""The training loop."""
+
+import collections
+import contextlib
+import dataclasses
+import logging
+import math
+import sys
+import time
+from typing import Any
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from refexp.checkpoints import Progress
+from refexp.devices import Devices, prefetch
+from refexp.evaluation import metrics
+from refexp.evaluation.evaluator import Evaluator
+from refexp.run import Run
+from refexp.training.interrupts import deferred_interrupts
+from refexp.training.log import MetricsLog
+from refexp.training.step import State, learning_rate, make_train_step
+from refexp_core.batching.batcher import TrainingBatches
+from refexp_core.errors import InputError
+
+logger = logging.getLogger(__name__)
+_STEPS_IN_FLIGHT = 2  # losses are read this late, so that the devices never wait for the host
+
+
+@dataclasses.dataclass
+class Trainer:
+    """Takes `state` from `progress.step` to `total_steps`."""
+
+    run: Run
+    batches: TrainingBatches
+    evaluator: Evaluator | None
+    devices: Devices
+    state: State
+    progress: Progress
+    total_steps: int
+
+    def train(self) -> None:
+        recipe, seed = self.run.settings.train, self.run.settings.seed
+        validate_every = recipe.validate_every or math.ceil(self.batches.steps_per_epoch)
+        train_step = make_train_step(self.run.model, recipe, self.devices)
+        self.state = self.devices.replicate(self.state)
+        steps = range(self.progress.step, self.total_steps)
+        inputs = prefetch(self.devices.distribute(self.batches[step].batches) for step in steps)
+        window = _Window(self.run)
+
+        with (
+            deferred_interrupts() as interrupted,
+            contextlib.closing(MetricsLog(self.run.folder, steps.start)) as log,
+            self._progress_bar() as bar,
+        ):
+            for step in range(steps.start + 1, steps.stop + 1):
+                asked = time.perf_counter()
+                batch = next(inputs)
+                waited = time.perf_counter() - asked
+                rate = learning_rate(recipe, self.progress, self.total_steps)
+                self.state, loss = train_step(self.state, batch, rate, seed)
+                self.progress = dataclasses.replace(self.progress, step=step)
+                window.add(step, loss, waited)
+                bar.update()
+
+                stops, last = bool(interrupted), step == self.total_steps
+                validates = last or step % validate_every == 0
+                saves = stops or validates or step % recipe.checkpoint_every == 0
+                if saves or step % recipe.log_every == 0:
+                    values = window.close() | {"train/learning_rate": rate}
+                    log.write(step, values)
+                    bar.set_postfix(loss=f"{values['train/loss']:.3f}", refresh=False)
+                if saves:
+                    self._validate_and_save(log, validates)
+                    window = _Window(self.run)
+                if stops:
+                    logger.info("saved step %d; the same command resumes", step)
+                    break
+
+    def _progress_bar(self) -> tqdm:
+        return tqdm(
+            desc="training",
+            initial=self.progress.step,
+            total=self.total_steps,
+            unit="step",
+            smoothing=0.05,
+            mininterval=0.2 if sys.stderr.isatty() else 10,
+        )
+
+    def _validate_and_save(self, log: MetricsLog, validates: bool) -> None:
+        step, state = self.progress.step, jax.device_get(self.state)
+        if not all(np.isfinite(array).all() for array in jax.tree.leaves(state)):
+            raise _diverged(self.run, f"the weights are not finite at step {step}")
+        if validates and self.evaluator:
+            summary = metrics.summarise(list(self.evaluator.answers(self.state.variables)))
+            names = [name for name in ("accuracy", "set_accuracy") if summary.get(name) is not None]
+            log.write(step, {f"validation/{name}": summary[name] for name in names})
+            figures = ", ".join(f"{name} {summary[name]:.2%}" for name in names)
+            logger.info("step %d: validation %s", step, figures)
+            score = sum(summary[name] for name in names) / len(names)
+            self.progress = after_validation(self.progress, score, self.run.settings.train.patience)
+        log.flush()
+        keep = self.run.settings.train.keep_checkpoints
+        self.run.checkpoints.save(self.progress, state.variables, state.optimizer, keep=keep)
+
+
+def after_validation(progress: Progress, score: float, patience: int) -> Progress:
+    """Keeps the best step, the later of equals, and counts the way to the next cut of the rate."""
+    best = -math.inf if progress.best_score is None else progress.best_score
+    stale = 0 if score > best else progress.stale_validations + 1
+    return Progress(
+        step=progress.step,
+        best_step=progress.step if score >= best else progress.best_step,
+        best_score=max(score, best),
+        stale_validations=stale % patience,
+        rate_cuts=progress.rate_cuts + stale // patience,
+    )
+
+
+class _Window:
+    """The steps since the last line of metrics."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._in_flight: collections.deque[tuple[int, Any]] = collections.deque()
+        self._open()
+
+    def add(self, step: int, loss: jax.Array, waited: float) -> None:
+        self._waited += waited
+        self._in_flight.append((step, loss))
+        self._read_losses(leave=_STEPS_IN_FLIGHT)
+
+    def close(self) -> dict[str, float]:
+        self._read_losses(leave=0)
+        seconds = time.perf_counter() - self._started
+        values = {
+            "train/loss": sum(self._losses) / len(self._losses),
+            "train/steps_per_second": len(self._losses) / seconds,
+            "train/input_wait": self._waited / seconds,
+        }
+        self._open()
+        return values
+
+    def _open(self) -> None:
+        self._started, self._waited = time.perf_counter(), 0.0
+        self._losses: list[float] = []
+
+    def _read_losses(self, leave: int) -> None:
+        while len(self._in_flight) > leave:
+            step, loss = self._in_flight.popleft()
+            self._losses.append(float(loss))
+            if not math.isfinite(self._losses[-1]):
+                raise _diverged(self._run, f"the loss is {self._losses[-1]} at step {step}")
+
+
+def _diverged(run: Run, what: str) -> InputError:
+    steps = run.checkpoints.steps()
+    left = f"the last good checkpoint is step {steps[-1]}" if steps else "no checkpoint was saved"
+    return InputError(f"{what}, so training stopped; {left}. Try a lower train.learning_rate")

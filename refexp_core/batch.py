@@ -1,0 +1,66 @@
+"""What a model is given: padded arrays with masks. Plain NumPy, and a pytree to JAX."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from jax import Array as JaxArray
+    from jaxtyping import Bool, Float, Int
+    from numpy import ndarray
+
+    Array = JaxArray | ndarray
+
+
+class Steps(NamedTuple):
+    """Each expression's language graph, as its leaves and edges in inference order.
+
+    A node's edges are consecutive, and the last real step completes the referent.
+    """
+
+    mask: Bool[Array, "expressions steps"]
+    source: Int[Array, "expressions steps"]  # the step that completed the edge's object; -1: leaf
+    continues: Bool[Array, "expressions steps"]  # the step before has the same subject
+    identity: Bool[Array, "expressions steps"]  # the subject is the object
+    either: Bool[Array, "expressions steps"]  # the subject joins its edges with "or"
+    rank: Int[Array, "expressions steps"]  # the subject's ordinal, from 1; 0: none
+
+
+class Packing(NamedTuple):
+    """Where the real entries lie, so that wide layers can skip the padding.
+
+    Each field lists flat indices into the padded array named beside it, and is filled up with
+    that array's size. Packing changes the speed alone, never a result.
+    """
+
+    objects: Int[Array, " rows"]  # [images, objects]
+    pairs: Int[Array, " rows"]  # [images, objects, objects]
+    candidates: Int[Array, " rows"]  # [expressions, objects]
+    candidate_pairs: Int[Array, " rows"]  # [expressions, objects, objects]
+    phrases: Int[Array, " rows"]  # [expressions, phrases]
+    lanes: Int[Array, "length lanes"]  # [phrase rows, length]; a lane holds several phrases
+
+
+class Batch(NamedTuple):
+    """One device's images, each held once, and the expressions about them. Padding comes last."""
+
+    features: Float[Array, "images objects size"]
+    boxes: Float[Array, "images objects 4"]  # (x, y, w, h) in pixels
+    image_size: Float[Array, "images 2"]  # (width, height)
+    object_mask: Bool[Array, "images objects"]
+
+    image_index: Int[Array, " expressions"]
+    expression_mask: Bool[Array, " expressions"]
+    tokens: Int[Array, "expressions phrases length"]  # 0 pads; a whole sentence is one phrase
+    attendable: Bool[Array, "expressions phrases length"]  # the tokens that may get attention
+    referents: Bool[Array, "expressions objects"]
+
+    steps: Steps | None = None  # for models that follow a language graph
+    packing: Packing | None = None  # without it, padding is computed and masked
+
+
+def pair_mask(mask: Bool[Array, "... objects"]) -> Bool[Array, "... objects objects"]:
+    """The ordered pairs of two different real objects."""
+    # Works on NumPy and JAX arrays alike.
+    order = mask.cumsum(-1)
+    return mask[..., :, None] & mask[..., None, :] & (order[..., :, None] != order[..., None, :])

@@ -1,0 +1,1 @@
+"""Flax layers that skip padding, and start from PyTorch's default initialisation."""

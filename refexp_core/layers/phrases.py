@@ -1,0 +1,71 @@
+"""A batch's phrases as rows, their tokens packed into lanes, and attention over them."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from refexp_core.batch import Batch
+from refexp_core.layers.linear import Linear
+from refexp_core.layers.masking import masked_softmax
+from refexp_core.layers.rows import Rows, take
+
+
+class Phrases:
+    """A recurrence steps through all lanes at once, and a lane holds several phrases in a row.
+
+    A slot is one step of one lane.
+
+    Attributes:
+        rows: The real phrases among `[expressions, phrases]`.
+        slots: The real tokens among `[phrase rows, length]`.
+        tokens: Each slot's token.
+        starts: `[length, lanes]`, where a phrase begins.
+        ends: `[length, lanes]`, where a phrase ends.
+    """
+
+    def __init__(self, batch: Batch) -> None:
+        packing = batch.packing
+        self.rows = Rows(jnp.asarray(batch.tokens[..., 0] != 0), packing and packing.phrases)
+        tokens = self.rows.pack(batch.tokens)
+        mask = tokens != 0
+        if packing:
+            lanes = jnp.asarray(packing.lanes)
+        else:
+            lanes = jnp.where(mask, jnp.arange(mask.size).reshape(mask.shape), mask.size).T
+        self.slots = Rows(mask, lanes.ravel())
+        self.tokens: Int[Array, " slots"] = self.slots.pack(tokens)
+
+        self._last = mask.sum(-1) - 1
+        place = self.slots.coordinate(1)
+        self.starts = (place == 0).reshape(lanes.shape)
+        self.ends = (place == self._last[self.slots.coordinate(0)]).reshape(lanes.shape)
+
+        attendable = self.rows.pack(batch.attendable)
+        # A phrase whose every word is barred attends to them all.
+        self.attendable: Bool[Array, "phrase_rows length"] = jnp.where(
+            attendable.any(-1, keepdims=True), attendable, mask
+        )
+
+    def at_start(self, per_slot: Float[Array, "slots size"]) -> Float[Array, "phrase_rows size"]:
+        return take(per_slot, self.slots.position[:, 0])
+
+    def at_end(self, per_slot: Float[Array, "slots size"]) -> Float[Array, "phrase_rows size"]:
+        slot = jnp.take_along_axis(self.slots.position, self._last[:, None], axis=1)
+        return take(per_slot, slot[:, 0])
+
+
+class WordAttention(nn.Module):
+    """Several softmaxes over each phrase's tokens, and the word vectors' sums under them."""
+
+    heads: int
+
+    @nn.compact
+    def __call__(
+        self,
+        phrases: Phrases,
+        states: tuple[Float[Array, "slots hidden"], ...],
+        words: Float[Array, "phrase_rows length size"],
+    ) -> tuple[Float[Array, "phrase_rows heads length"], Float[Array, "phrase_rows heads size"]]:
+        logits = phrases.slots.unpack(Linear(self.heads, name="score")(*states)).mT
+        weights = masked_softmax(logits, phrases.attendable[:, None])
+        return weights, weights @ words

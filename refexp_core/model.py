@@ -1,0 +1,46 @@
+"""What every model is to the trainer: a Flax module from a `Batch` to an `Output`."""
+
+from typing import ClassVar, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from refexp_core.batch import Batch
+
+
+class Output(NamedTuple):
+    """A model's answer and its reasoning. Padded objects have the score and logit `MASKED`."""
+
+    scores: Float[Array, "expressions objects"]  # as the model's paper defines them
+    logits: Float[Array, "expressions objects"]  # what the loss and the probabilities are made of
+    maps: dict[str, Float[Array, "expressions ..."]]  # every attention map, by name
+
+
+class Model(nn.Module):
+    """Subclasses add their sizes as fields, which the `model` section of a config sets.
+
+    Attributes:
+        vocabulary_size: The number of token ids.
+        phrasing: How an expression becomes phrases: a key of `text.phrasing.PHRASINGS`.
+    """
+
+    vocabulary_size: int
+    phrasing: str = "sentence"
+
+    uses_pairs: ClassVar[bool] = False  # whether batches should pack all pairs of objects
+
+    def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
+        """`explain` asks for the maps that cost extra work too."""
+        raise NotImplementedError
+
+    @property
+    def answers_with_sets(self) -> bool:
+        """Whether each logit stands alone, so that an answer can be several objects or none."""
+        return False
+
+    @nn.nowrap
+    def loss(self, output: Output, batch: Batch) -> Float[Array, " expressions"]:
+        """Cross-entropy over the objects: MGA-Net's equation 13 and SGMN's equation 9."""
+        return -jnp.where(batch.referents, jax.nn.log_softmax(output.logits), 0).sum(-1)

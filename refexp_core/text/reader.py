@@ -1,0 +1,56 @@
+"""From an expression's text to the phrases that a model reads."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from refexp_core import limits
+from refexp_core.errors import InputError
+from refexp_core.text import phrasing
+from refexp_core.text.graph import LanguageGraph
+from refexp_core.text.parser import parse
+from refexp_core.text.tokens import split_words
+
+
+class Reading(NamedTuple):
+    phrases: list[phrasing.Phrase]
+    graph: LanguageGraph | None = None
+    steps: Sequence[phrasing.Step] = ()
+
+
+class Reader:
+    """Reads by one of the phrasings. A graph among `graphs` replaces the parse of its sentence."""
+
+    def __init__(self, name: str, graphs: Iterable[LanguageGraph] = ()) -> None:
+        known = [*phrasing.SENTENCE_PHRASINGS, *phrasing.GRAPH_PHRASINGS]
+        if name not in known:
+            raise InputError(f"unknown phrasing {name!r}; there are {', '.join(known)}")
+        self.name = name
+        self.follows_graphs = name in phrasing.GRAPH_PHRASINGS
+        self.graphs = {key_of(" ".join(graph.tokens)): graph for graph in graphs}
+
+    def read(self, text: str) -> Reading:
+        words = split_words(text)
+        if not words:
+            raise InputError("the expression is empty")
+        if len(words) > limits.MAX_TOKENS:
+            raise InputError(
+                f"the expression has {len(words)} tokens; the limit is {limits.MAX_TOKENS}"
+            )
+        if not self.follows_graphs:
+            return Reading([phrasing.SENTENCE_PHRASINGS[self.name](text)])
+        graph = self.graphs.get("".join(words)) or parse(text)
+        steps = phrasing.plan(graph)
+        phrases_of = phrasing.GRAPH_PHRASINGS[self.name]
+        return Reading(
+            [phrase for step in steps for phrase in phrases_of(graph, step)], graph, steps
+        )
+
+    def attends_to(self, word: str) -> bool:
+        if not self.follows_graphs:
+            return True
+        return word not in phrasing.FUNCTION_WORDS and any(map(str.isalnum, word))
+
+
+def key_of(text: str) -> str:
+    """What is left of a sentence whichever way it was split into tokens."""
+    return "".join(split_words(text))

@@ -1,0 +1,29 @@
+"""Names and their ids, for words and for labels."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+PAD, START, END, UNKNOWN = "<NULL>", "<START>", "<END>", "<UNK>"
+
+
+class Vocabulary:
+    """A list of names; a name's id is its place. `PAD` comes first, and `UNKNOWN` is among them."""
+
+    def __init__(self, names: Iterable[str] = (PAD, START, END, UNKNOWN)) -> None:
+        self.names = tuple(names)
+        self._ids = {name: index for index, name in enumerate(self.names) if index}
+        self.unknown = self._ids[UNKNOWN]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._ids
+
+    def ids(self, names: Iterable[str]) -> list[int]:
+        return [self._ids.get(name, self.unknown) for name in names]
+
+    def grown(self, counts: Counter[str], min_count: int = 1) -> "Vocabulary":
+        """This vocabulary, followed by the new names that occur often enough."""
+        new = {name for name, count in counts.items() if count >= min_count} - set(self.names)
+        return Vocabulary((*self.names, *sorted(new)))
