@@ -15,7 +15,8 @@ _KINDS = tuple(VALUES)
 
 # Not every scene has a phrase in which each part matters, or one with several referents.
 # After this many attempts the demands are dropped, one after the other.
-_PATIENCE = 12
+_PATIENCE = 6
+_CHAIN_STARTS = 4  # for a chain whose innermost link decides the answer
 
 
 class Composer:
@@ -27,11 +28,19 @@ class Composer:
         self._describer = Describer(rng, facts)
 
     def chain(self, hops: int, several: bool) -> Phrase:
-        phrase = self._plain(several and hops == 0)
-        # What the phrase would mean to a reader who skips the chain's innermost link.
-        misread: ObjectSet | None = None
-        for hop in range(1, hops + 1):
-            phrase, misread = self._extend(phrase, misread, several and hop == hops)
+        """If possible, a chain that must be followed to its end."""
+        if hops == 0:
+            return self._plain(several)
+        for starts_left in reversed(range(_CHAIN_STARTS)):
+            phrase = self._plain()
+            # What the phrase would mean to a reader who skips the innermost link.
+            misread: ObjectSet | None = None
+            for hop in range(1, hops + 1):
+                phrase, misread = self._extend(phrase, misread, several and hop == hops)
+                if misread is None and starts_left:
+                    break
+            else:
+                break
         return phrase
 
     def both(self, several: bool) -> Phrase:
@@ -88,22 +97,22 @@ class Composer:
     def _extend(
         self, landmark: Phrase, misread: ObjectSet | None, several: bool
     ) -> tuple[Phrase, ObjectSet | None]:
-        """One more hop, if possible such that a misread landmark leads to a wrong answer."""
+        """One more hop and its misreading, which is None if it comes to the same objects."""
         facts, attempts = self._facts, count()
         ways = [
             (side, pool, facts.related_to(side, misread) if misread else facts.everything)
             for side in SIDES
             if (pool := facts.related_to(side, landmark.objects))
         ]
-        telling = [(side, pool, rival) for side, pool, rival in ways if pool != rival] or ways
+        telling = [(side, pool, misled) for side, pool, misled in ways if pool != misled] or ways
         while True:
-            attempt = next(attempts)
-            side, pool, rival = pick(self._rng, telling if attempt < 2 * _PATIENCE else ways)
-            if attempt >= 2 * _PATIENCE:
-                rival = facts.everything
-            rivals = (rival,) if attempt < 3 * _PATIENCE else ()
-            if head := self._describe(pool, several and attempt < _PATIENCE, rivals):
-                misread = facts.select(rival, head.attributes, head.ordinal)
+            patience_spent = next(attempts) // _PATIENCE
+            side, pool, misled = pick(self._rng, telling if patience_spent < 2 else ways)
+            rivals = [misled] if patience_spent < 2 else []
+            if patience_spent == 2:
+                rivals = [facts.everything]  # at least this link should matter
+            if head := self._describe(pool, several and patience_spent == 0, rivals):
+                misread = facts.select(misled, head.attributes, head.ordinal)
                 phrase = head._replace(links=(Link(side, landmark),))
                 return phrase, misread if misread != head.objects else None
 

@@ -40,13 +40,10 @@ class Describer:
             return None
         target = pick(self._rng, members(pool))
         alone = 1 << target
-        options = [
-            option
-            for option in self._descriptions[target]
-            if (option[1] & pool != alone) == several
-        ]
+        options = self._descriptions[target]
         if pool == self._facts.everything:
-            options = [option for option in options if option[0]]  # never just "the things"
+            options = options[1:]  # never just "the things"
+        options = [option for option in options if (option[1] & pool != alone) == several]
         for rival in rivals:
             options = [option for option in options if option[1] & (rival ^ pool)]
         if not (chosen := self._choose(options, unsaid)):
