@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines import cache
+from data_pipelines.detections import with_detections
 from data_pipelines.features import is_feature_file, load_extractor
 from data_pipelines.features.pixels import PixelFeatures
 from data_pipelines.features.ready import FeatureFile
@@ -25,12 +26,13 @@ def load_split(settings: DataSettings, split: str) -> list[Scene]:
 
     `Scene.features` is a read-only view of a memory-mapped file, or None for `labels`.
     """
-    return _load(settings, split)[0]
+    return _load(open_reader(settings), split)[0]
 
 
 def prepare(settings: DataSettings) -> dict[str, dict[str, Any]]:
     """Prepares every split that the source has, and returns the counts of each."""
-    return {split: _counts(*_load(settings, split)) for split in open_reader(settings).splits()}
+    reader = open_reader(settings)
+    return {split: _counts(*_load(reader, split)) for split in reader.splits()}
 
 
 def default_splits(settings: DataSettings) -> tuple[str, str]:
@@ -49,8 +51,8 @@ def feature_description(settings: DataSettings) -> str:
     return Path(features).name if is_feature_file(features) else features
 
 
-def _load(settings: DataSettings, split: str) -> tuple[list[Scene], dict[str, int]]:
-    reader = open_reader(settings)
+def _load(reader: Reader, split: str) -> tuple[list[Scene], dict[str, int]]:
+    settings = reader.settings
     splits = reader.splits()
     if split not in splits:
         raise InputError(
@@ -90,16 +92,22 @@ def _feature_source(reader: Reader, split: str) -> FeatureSource | None:
 
 def _prepare_records(reader: Reader, split: str) -> Path:
     settings = reader.settings
-    files = reader.files(split)
-    ingredients = [reader.version, reader.identity(split), [cache.content_hash(f) for f in files]]
+    where = f"{settings.dataset} {split}"
+    detections = [Path(settings.detections).expanduser()] if settings.detections else []
+    hashes = [cache.content_hash(path) for path in detections + reader.files(split)]
+    ingredients = [reader.version, reader.identity(split), hashes]
     folder = settings.cache_folder / "records" / cache.entry_name(split, ingredients)
 
     def build(unfinished: Path) -> None:
-        logger.info("preparing %s %s in %s", settings.dataset, split, folder)
+        logger.info("preparing %s in %s", where, folder)
         from data_pipelines.records.builder import write_records  # imports TensorFlow
 
-        scenes = reader.scenes(split)
-        write_records(unfinished, _checked(scenes, f"{settings.dataset} {split}"), reader.notes)
+        reader.notes.clear()
+        scenes = _checked(reader.scenes(split), where)
+        for path in detections:
+            scenes = with_detections(scenes, path, reader.category_names(), reader.notes)
+            scenes = _checked(scenes, str(path))
+        write_records(unfinished, scenes, reader.notes)
 
     cache.build_once(folder, build)
     return folder

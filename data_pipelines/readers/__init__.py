@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.clevr import ClevrReader, CogentReader
+from data_pipelines.readers.custom import CustomReader
 from data_pipelines.readers.mganet_release import MganetReleaseReader, is_mganet_release
+from data_pipelines.readers.ref_reasoning import RefReasoningReader
+from data_pipelines.readers.refcoco import RefCocoGReader, RefCocoPlusReader, RefCocoReader
 from data_pipelines.readers.shapes import ShapesReader
 from data_pipelines.settings import DataSettings
 from refexp_core.errors import InputError
@@ -18,6 +21,11 @@ READERS: dict[str, Callable[[DataSettings], Reader]] = {
     "shapes": ShapesReader,
     "clevr_ref": _clevr_ref,
     "clevr_cogent": CogentReader,
+    "refcoco": RefCocoReader,
+    "refcoco+": RefCocoPlusReader,
+    "refcocog": RefCocoGReader,
+    "ref_reasoning": RefReasoningReader,
+    "custom": CustomReader,
 }
 
 

@@ -65,7 +65,7 @@ def write_records(folder: Path, scenes: Iterable[Scene], notes: Mapping[str, int
         "format_version": FORMAT_VERSION,
         "scenes": split.num_examples,
         "files": [str(Path(path).relative_to(folder)) for path in split.filepaths],
-        "notes": notes,
+        "notes": {note: count for note, count in notes.items() if count},
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 

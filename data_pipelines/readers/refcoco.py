@@ -1,0 +1,119 @@
+"""RefCOCO, RefCOCO+ and RefCOCOg: people's sentences about objects in COCO's photographs."""
+
+import collections
+import functools
+import pickle
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+from data_pipelines.files import as_id, as_text, first_line, opening, parsing
+from data_pipelines.readers.base import Reader
+from data_pipelines.readers.coco import CocoFile
+from refexp_core.errors import InputError
+from refexp_core.scene import Expression, Scene
+
+_IMAGE_FOLDERS = (
+    "../images/mscoco/images/train2014",
+    "images/mscoco/images/train2014",
+    "images/train2014",
+    "images",
+)
+_LENGTH_BANDS = ((2, "1-2 words"), (4, "3-4 words"), (7, "5-7 words"))
+_LONGEST_BAND = "8+ words"
+
+
+class RefCocoReader(Reader):
+    split_schemes: tuple[str, ...] = ("unc", "google")  # the first is the usual one
+
+    def splits(self) -> list[str]:
+        with parsing(f"a ref of {self._refs_file}"):
+            return sorted({as_text(ref["split"]) for ref in self._refs})
+
+    def files(self, split: str) -> list[Path]:
+        return [self._refs_file, self._instances_file]
+
+    def scenes(self, split: str) -> Iterator[Scene]:
+        path = self._refs_file
+        by_image: dict[str, list[Expression]] = collections.defaultdict(list)
+        for position, ref in enumerate(self._refs):
+            if ref["split"] == split:
+                with parsing(f"ref {position} of {path}"):
+                    by_image[as_id(ref["image_id"])] += self._expressions(ref)
+        for image, expressions in by_image.items():
+            yield self._instances.images[image].scene(expressions)
+
+    def image_folder(self) -> Path:
+        folders = [self._folder / name for name in _IMAGE_FOLDERS]
+        return next(filter(Path.is_dir, folders), folders[0]).resolve()
+
+    def category_names(self) -> Mapping[str, str]:
+        return self._instances.category_names
+
+    def _expressions(self, ref: dict[str, Any]) -> Iterator[Expression]:
+        image_id, annotation = as_id(ref["image_id"]), as_id(ref["ann_id"])
+        image = self._instances.images.get(image_id)
+        if image is None or annotation not in image.rows:
+            raise ValueError(f"instances.json has no annotation {annotation} in image {image_id}")
+        for sentence in ref["sentences"]:
+            text = as_text(sentence["sent"]).strip() or as_text(sentence["raw"]).strip()
+            if text:
+                name = as_id(sentence["sent_id"])
+                yield Expression(name, text, (image.rows[annotation],), _length_band(text))
+            else:
+                self.notes["empty sentences, left out"] += 1
+
+    @property
+    def _folder(self) -> Path:
+        """The source, or the dataset's folder in it where the source holds the whole family."""
+        inner = self.source / self.settings.dataset
+        return inner if inner.is_dir() else self.source
+
+    @property
+    def _instances_file(self) -> Path:
+        return self._folder / "instances.json"
+
+    @property
+    def _refs_file(self) -> Path:
+        return self._folder / f"refs({self.settings.split_by or self.split_schemes[0]}).p"
+
+    @functools.cached_property
+    def _instances(self) -> CocoFile:
+        return CocoFile(self._instances_file)
+
+    @functools.cached_property
+    def _refs(self) -> list[dict[str, Any]]:
+        refs = _unpickle_plain_data(self._refs_file)
+        if not isinstance(refs, list) or not refs:
+            raise InputError(f"{self._refs_file} holds no list of refs")
+        return refs
+
+
+class RefCocoPlusReader(RefCocoReader):
+    split_schemes = ("unc",)
+
+
+class RefCocoGReader(RefCocoReader):
+    split_schemes = ("umd", "google")
+
+
+def _length_band(text: str) -> str:
+    words = len(text.split())
+    return next((name for most, name in _LENGTH_BANDS if words <= most), _LONGEST_BAND)
+
+
+def _unpickle_plain_data(path: Path) -> Any:
+    class PlainUnpickler(pickle.Unpickler):
+        """A pickle can call only what `find_class` gives it."""
+
+        def find_class(self, module: str, name: str) -> NoReturn:
+            raise InputError(
+                f"{path} names the class or function {f'{module}.{name}'!r}, so it was not "
+                "loaded: a refs file holds only lists, dicts, text and numbers"
+            )
+
+    with opening(path), path.open("rb") as file, parsing(path):
+        try:
+            return PlainUnpickler(file, encoding="utf-8").load()
+        except (pickle.UnpicklingError, EOFError, MemoryError) as error:
+            raise InputError(f"{path} is truncated or no pickle: {first_line(error)}") from error
