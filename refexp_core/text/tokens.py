@@ -3,8 +3,11 @@
 import re
 import unicodedata
 
-# A word with its inner hyphens and CLEVR-Ref+'s "(s)", a clitic such as "'s", or any other mark.
-_TOKEN = re.compile(r"\w+(?:-\w+)*(?:\(s\))?|'(?:s|t|re|m|ll|ve|d)\b(?!-\w|\(s\))|\S")
+_TOKEN = re.compile(
+    r"\w+(?:(?:-|(?<=\d)[.:](?=\d))\w+)*(?:\(s\))?"  # "t-shirt", "3.5", CLEVR-Ref+'s "cube(s)"
+    r"|'(?:s|t|re|m|ll|ve|d)\b(?!-\w|\(s\))"  # a clitic, also where a space precedes it
+    r"|\S"
+)
 
 
 def split_words(text: str) -> list[str]:

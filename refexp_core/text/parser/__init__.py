@@ -11,7 +11,7 @@ from refexp_core.text.graph import LanguageGraph, Node
 from refexp_core.text.parser import draft, tags
 from refexp_core.text.parser.chunks import find_head, split_chunks
 from refexp_core.text.parser.reader import Reader
-from refexp_core.text.parser.tagger import Sentence
+from refexp_core.text.parser.sentence import Sentence
 from refexp_core.text.tokens import split_words
 
 __all__ = ["parse", "parse_or_none", "single_node"]
@@ -33,14 +33,20 @@ def parse_or_none(text: str) -> LanguageGraph | None:
     mentions, links = reader.mentions.all, reader.mentions.links
     if not all(mention.words for mention in mentions):  # no subject, as in "behind the catcher"
         return None
-    graph = draft.finish(tokens, sentence, mentions, links, reader.subject)
+    graph = draft.finish(tokens, sentence, mentions, links, reader.context.subject)
     if len(graph.nodes) > MAX_NODES or len(graph.edges) > MAX_EDGES:
         return None
+    is_tree = reader.context.antecedent is None and len(links) < len(mentions)
+    return graph if is_tree or _has_order(graph) else None
+
+
+def _has_order(graph: LanguageGraph) -> bool:
+    """False for sentences that nothing connects, and for references that run in a circle."""
     try:
         graph.inference_order()
-    except InputError:  # sentences that nothing connects
-        return None
-    return graph
+    except InputError:
+        return False
+    return True
 
 
 def single_node(text: str) -> LanguageGraph:

@@ -13,6 +13,10 @@ def of_participle(latest: Mention, verb: str) -> Mention:
     """The nearest noun that could do it."""
     if verb in lexicon.ACTS:
         return _nearest(latest, lexicon.BEINGS) or _wearer(latest)
+    link = latest.link
+    accompanies = link and link.relation == "with" and latest.noun not in lexicon.BEINGS
+    if link and accompanies and verb in lexicon.POSTURES and link.subject.noun in lexicon.BEINGS:
+        return link.subject  # "a horse with a saddle standing by a fence"
     return _wearer(latest)
 
 
@@ -30,11 +34,13 @@ def of_place(latest: Mention) -> Mention:
     return mention
 
 
-def of_conjunct(latest: Mention, is_participle: bool) -> Mention:
+def of_conjunct(latest: Mention, word: str, is_participle: bool) -> Mention:
     """After "and": the subject of the nearest clause of the same kind, else of the sentence."""
     for mention in latest.chain():
-        if mention.link and (mention.link.relative or (is_participle and mention.link.verbal)):
-            return mention.link.subject
+        link = mention.link
+        if link and (link.relative or (is_participle and link.verbal)):
+            actor = _nearest(link.subject, lexicon.BEINGS) if word in lexicon.ACTS else None
+            return actor or link.subject
     return mention
 
 

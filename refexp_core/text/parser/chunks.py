@@ -1,43 +1,43 @@
 """Groups tagged words into noun phrases, relations and the words between them."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.tagger import Sentence
+from refexp_core.text.parser.sentence import Sentence
 
 _MODIFIER = "[AJ#RSL]"
 _WORDS = "[AJ#RSLN]*"
 # "herd of", "second one of the", "smallest of the"
 _MEASURE = f"{_WORDS}[QRS#]FD*"
 _CHUNK = re.compile(
+    r"(?P<relative>W)|(?P<copula>B+)|(?P<conjunction>C+)|(?P<correlative>M)|(?P<comma>,)"
+    r"|(?P<stop>!)|(?P<pronoun>O)|(?P<viewer>U+)"
+    r"|(?P<relation>[VZXPF]*+D?TP+|X*+S?[VZPF](?<!S[VZF])[VXPF]*)"
     # After a preposition a place ends at an adjective: "guy on left | blue shirt".
-    r"(?P<place>(?<=P)D?[SL]*L(?=[AR#]))"
-    rf"|(?P<noun>D*(?:{_MEASURE}){{0,2}}{_WORDS}N(?:G{_WORDS}N)*)"
-    r"|(?P<relation>[VZXPF]*D?TP+|X*(?:(?<!D)S(?=[PD]))?[VZPF][VXPF]*|(?<=[NB])S(?=D))"
-    rf"|(?P<modifiers>D*(?:(?<!D){_MODIFIER}(?!P)|{_MODIFIER})(?:(?!SP){_MODIFIER})*|[XQG]+)"
-    r"|(?P<pronoun>O)|(?P<viewer>U+)|(?P<copula>B+)|(?P<relative>W)"
-    r"|(?P<conjunction>C+)|(?P<correlative>M)|(?P<comma>,)|(?P<stop>!)"
+    r"|(?!(?<=P)D?[SL]*L[AR#])"
+    rf"(?P<noun>D*+(?:{_MEASURE}){{0,2}}{_WORDS}N(?:G{_WORDS}N)*)"
+    rf"|(?P<modifiers>(?<=P)D?[SL]*L(?=[AR#])|D*+{_MODIFIER}(?:(?!SP){_MODIFIER})*|[XQG]+)"
 )
 _FIRST_NOUNS = re.compile("N+")
 
 
-class Chunk(NamedTuple):
+@dataclass(slots=True)
+class Chunk:
     kind: str  # a group's name in _CHUNK
     start: int
     end: int
 
 
 def split_chunks(sentence: Sentence) -> list[Chunk]:
-    return [
-        Chunk("modifiers" if m.lastgroup == "place" else str(m.lastgroup), m.start(), m.end())
-        for m in _CHUNK.finditer(sentence.tags)
-    ]
+    return [Chunk(m.lastgroup or "", m.start(), m.end()) for m in _CHUNK.finditer(sentence.tags)]
 
 
 def split_possessors(sentence: Sentence, start: int, end: int) -> list[tuple[int, int]]:
     """The spans of a noun phrase's owners and, last, of what they own: "the man | 's | hat"."""
     words, tagged = sentence.words, sentence.tags
+    if tags.POSSESSIVE not in tagged and lexicon.BEINGS.isdisjoint(words[start : end - 1]):
+        return [(start, end)]
     spans = []
     for i in range(start, end - 1):
         if tagged[i] == tags.POSSESSIVE:
@@ -66,9 +66,9 @@ def find_head(sentence: Sentence, start: int, end: int) -> int:
     if nouns is None or nouns.end() == end:
         return end - 1
     first = nouns.end() - 1
-    if sentence.words[end - 1] in lexicon.BEINGS and sentence.words[first] not in lexicon.PEOPLE:
+    if sentence.words[end - 1] in lexicon.BEINGS:
         return end - 1
     is_being = sentence.words[first] in lexicon.BEINGS
-    describes = sentence.words[first + 1].endswith("ed")  # "zebra striped rug"
+    describes = lexicon.tag_of(sentence.words[first + 1]) == tags.PAST_FORM  # "zebra striped rug"
     runs_on = (is_being and not describes) or sentence.tags[first + 1] == tags.PLACE
     return first if runs_on else end - 1

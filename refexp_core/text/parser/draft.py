@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from refexp_core.text.graph import Edge, LanguageGraph, Node
 from refexp_core.text.parser.ordinals import split_ordinal
-from refexp_core.text.parser.tagger import Sentence
+from refexp_core.text.parser.sentence import Sentence
 
 IDENTITY = "is"
 
@@ -20,6 +20,7 @@ class Mention:
     head: int = -1  # until its noun is read
     noun: str = ""
     link: Link | None = None  # the one that introduced it
+    last_modifier: Link | None = None
     partner: Mention | None = None  # the man, for the woman of "a man and a woman"
 
     def chain(self) -> Iterator[Mention]:
@@ -68,7 +69,7 @@ def finish(
                 stand_ins[link.subject] = len(nodes)
                 edges.append(Edge(subject, len(nodes), IDENTITY, identity=True))
                 original = nodes[subject]
-                nodes.append(Node(original.head, original.head, original.span, "or"))
+                nodes.append(Node(original.text, original.head, original.span, "or"))
             subject = stand_ins[link.subject]
         edges.append(Edge(subject, index[link.object], link.relation, link.identity))
     return LanguageGraph(tuple(tokens), tuple(nodes), tuple(edges), index[referent])
@@ -76,12 +77,12 @@ def finish(
 
 def _node(sentence: Sentence, mention: Mention, combine: str) -> Node:
     ordinal, words = split_ordinal(sentence, mention.words)
-    head = mention.head if mention.head in words else words[0]
+    head = sentence.words[mention.head if mention.head >= 0 else words[0]]
     # The span is the unbroken run of the node's words around its head.
-    first = last = words.index(head)
+    first = last = words.index(mention.head) if mention.head in words else 0
     while first > 0 and words[first - 1] == words[first] - 1:
         first -= 1
     while last + 1 < len(words) and words[last + 1] == words[last] + 1:
         last += 1
     span = sentence.positions[words[first]], sentence.positions[words[last]] + 1
-    return Node(sentence.phrase(words), sentence.words[head], span, combine, ordinal)
+    return Node(sentence.phrase_of(words), head, span, combine, ordinal)

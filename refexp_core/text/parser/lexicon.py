@@ -53,6 +53,9 @@ VERBS = _present_forms("verbs")
 ACTS = _present_forms("acts") | _all_suffixed("acts", "ing") | {"dressed", "seated"}
 GERUND_NOUNS = frozenset(_LISTS["gerund_nouns"])
 COLOUR_NOUNS = frozenset(_LISTS["colour_nouns"])
+PLACE_NOUNS = frozenset(_LISTS["place_nouns"])
+POSTURES = _all_suffixed("postures", "ing") | {"lying"}
+SUFFIX_WORDS = frozenset(_LISTS["suffix_words"])
 PARTITIVES = frozenset(_LISTS["partitives"])
 PARTICLES = frozenset(_LISTS["particles"])
 LANDMARKS = frozenset(_LISTS["landmarks"])
@@ -78,7 +81,7 @@ _CLASSES: list[tuple[str, Iterable[str]]] = [
     (tags.NUMBER, _LISTS["numbers"]),
     (tags.PREPOSITION, _LISTS["prepositions"]),
     (tags.COPULA, _LISTS["copulas"]),
-    (tags.RELATIVE, [*_LISTS["relative_pronouns"], "whose"]),
+    (tags.RELATIVE, _LISTS["relative_pronouns"]),
     (tags.CONJUNCTION, _LISTS["conjunctions"]),
     (tags.CORRELATIVE, _LISTS["correlatives"]),
     (tags.PRONOUN, _LISTS["pronouns"]),
@@ -110,6 +113,7 @@ def _by_first_word(tagged: Iterable[tuple[str, str]]) -> Phrases:
 
 
 PHRASES = _by_first_word(item for item in _TAGS.items() if "_" in item[0])
+PHRASE_STARTS = frozenset(tuple(entry.split("_")[:2]) for entry in _TAGS if "_" in entry)
 OPENERS = _by_first_word((entry, tags.DROPPED) for entry in _LISTS["openers"])
 
 _ENDINGS = [

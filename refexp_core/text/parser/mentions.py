@@ -1,9 +1,9 @@
-"""The mentions and links read so far, and how a noun phrase joins them."""
+"""The mentions and links read so far, and how a phrase's words join them."""
 
 from refexp_core.text.parser import tags
 from refexp_core.text.parser.chunks import Chunk, find_head, split_possessors
 from refexp_core.text.parser.draft import Link, Mention
-from refexp_core.text.parser.tagger import Sentence
+from refexp_core.text.parser.sentence import Sentence
 
 
 class Mentions:
@@ -16,40 +16,46 @@ class Mentions:
         self.all.append(Mention())
         return self.all[-1]
 
-    def name(self, mention: Mention, chunk: Chunk) -> Mention:
-        """Gives `mention` the noun phrase's words. Owners, as in "the man's hat", hang from it."""
-        owned = None
-        for start, end in reversed(split_possessors(self.sentence, chunk.start, chunk.end)):
-            current = mention
-            if owned is not None:
-                current = self.new()
-                self.link(Link(owned, current, "'s"))
-            current.words += self.content(start, end)
-            current.head = find_head(self.sentence, start, end)
-            current.noun = self.sentence.words[current.head]
-            owned = current
-        return mention
+    def add(self, link: Link) -> None:
+        """Adds the link that introduces its object."""
+        link.object.link = link
+        self.share(link)
 
-    def content(self, start: int, end: int) -> range:
-        """The indices of a phrase without its opening determiners."""
+    def share(self, link: Link) -> None:
+        """Adds a link to an object that has its place already."""
+        link.subject.last_modifier = link
+        self.links.append(link)
+
+    def name(self, mention: Mention, chunk: Chunk) -> None:
+        """Gives `mention` the noun phrase's words. Owners, as in "the man's hat", hang from it."""
+        for start, end in reversed(split_possessors(self.sentence, chunk.start, chunk.end)):
+            if end < chunk.end:
+                owned, mention = mention, self.new()
+                self.add(Link(owned, mention, "'s"))
+            mention.words += range(self.after_determiners(start, end), end)
+            mention.head = find_head(self.sentence, start, end)
+            mention.noun = self.sentence.words[mention.head]
+
+    def describe(self, mention: Mention, start: int, end: int) -> None:
+        """Adds words that are no node of their own to the mention's text."""
+        start = self.after_determiners(start, end)
+        if mention.words and self.sentence.tags[start - 1] == tags.CONJUNCTION:
+            start -= 1
+        mention.words += range(start, end)
+
+    def after_determiners(self, start: int, end: int) -> int:
         while self.sentence.tags[start] == tags.DETERMINER and start + 1 < end:
             start += 1
-        return range(start, end)
-
-    def link(self, link: Link, introduces: bool = True) -> None:
-        self.links.append(link)
-        if introduces:
-            link.object.link = link
+        return start
 
     def named_again(self, chunk: Chunk) -> Mention | None:
         """The earlier mention that "that same table" or "that table" points back to."""
-        words = self.sentence.words[chunk.start : chunk.end]
-        if "same" not in words and words[0] not in ("that", "those"):
+        words = self.sentence.words
+        phrase = words[chunk.start : chunk.end]
+        if "same" not in phrase and phrase[0] not in ("that", "those"):
             return None
-        wanted = {self.sentence.words[i] for i in self.content(chunk.start, chunk.end)} - {"same"}
+        wanted = set(words[self.after_determiners(chunk.start, chunk.end) : chunk.end]) - {"same"}
         for mention in reversed(self.all):
-            if mention.noun == words[-1] and wanted <= {
-                self.sentence.words[i] for i in mention.words
-            }:
+            if mention.noun == phrase[-1] and wanted <= {words[i] for i in mention.words}:
                 return mention
         return None

@@ -4,7 +4,7 @@ import re
 
 from refexp_core.text.graph import Ordinal
 from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.tagger import Sentence
+from refexp_core.text.parser.sentence import Sentence
 
 # "tallest", "far left", "furthest to the right", "closest to us"
 _EXTREME = re.compile(r"(?:PD?)?(?P<direction>S+(?:L+|X?PD?[SL]*L|X?PU+)?)")
@@ -19,11 +19,11 @@ def split_ordinal(sentence: Sentence, indices: list[int]) -> tuple[Ordinal | Non
     rank = tagged.find(tags.RANK)
     if rank >= 0 and (span := _direction(sentence, indices, tagged, rank)):
         start, end = span
-        direction = sentence.phrase(indices[start:end])
+        direction = sentence.phrase_of(indices[start:end])
         ordinal = Ordinal(lexicon.rank_of(sentence.words[indices[rank]]), direction)
         rest = indices[:rank] + indices[rank + 1 : start] + indices[end:]
     elif tags.EXTREME in tagged and (match := _EXTREME.search(tagged)):
-        ordinal = Ordinal(1, sentence.phrase(indices[match.start("direction") : match.end()]))
+        ordinal = Ordinal(1, sentence.phrase_of(indices[match.start("direction") : match.end()]))
         rest = indices[: match.start()] + indices[match.end() :]
     else:
         return None, indices

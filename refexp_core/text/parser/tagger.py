@@ -8,64 +8,14 @@ from refexp_core.text.parser import lexicon, tags
 _NOMINAL = "ANmic#RS"  # can go on with a noun phrase, before or after tagging
 _MODIFIERS = "AJ#RSL"
 _OBJECT_STARTS = "DOUh"
-_UNSETTLED = re.compile(r"[a-zCX,TP#]")
-_OPENING = re.compile(r"(?:^|!)(?=.)")
-_PARTITIVE = re.compile("[NL]F")
-# "on top of", "to the left of", "on the far side of", "on both sides of", "left of"
-_PLACE_RELATION = re.compile(r"P(?:D[AS#L]{0,3}|[M#SL]{0,3})LF|(?<=[NBVZXMCW,AO])L{1,3}F")
+_UNSETTLED = re.compile(r"[a-zCX,T]|(?<=D)[P#]|(?<=[ADG])L(?![LF])|[SL](?=[DP])")
+_BEFORE_OF = re.compile("[NLvm]F")
+_AFTER_NOUN = re.compile("(?<=N)N(?=[DP])")
 
 
-class Sentence:
-    """The words that matter, their tags, and their positions among the tokens."""
-
-    __slots__ = ("positions", "tags", "words")
-
-    def __init__(self, tokens: list[str]) -> None:
-        guesses = _guess(tokens)
-        self.positions = [i for i, tag in enumerate(guesses) if tag != tags.DROPPED]
-        self.words = tokens
-        if len(self.positions) < len(tokens):
-            self.words = [tokens[i] for i in self.positions]
-            guesses = [guesses[i] for i in self.positions]
-        self.tags = _mark_place_relations(_Tagger(self.words, guesses).settle())
-
-    def phrase(self, indices: list[int]) -> str:
-        return " ".join([self.words[i] for i in indices])
-
-
-def _guess(tokens: list[str]) -> list[str]:
-    guesses = list(map(lexicon.tag_of, tokens))
-    end = 0
-    for i in [i for i, token in enumerate(tokens) if token in lexicon.PHRASES]:
-        if i >= end:
-            end = _mark_phrase(tokens, guesses, i, lexicon.PHRASES)
-    for opening in _OPENING.finditer("".join(guesses)):
-        start, end = -1, opening.end()
-        while start < end < len(tokens):
-            start = end + (guesses[end] == tags.DROPPED and end + 1 < len(tokens))
-            end = _mark_phrase(tokens, guesses, start, lexicon.OPENERS)
-    if "'" in tokens:  # "man ' s" is how some tokenised datasets spell "man's"
-        for i in range(1, len(tokens)):
-            if tokens[i - 1] == "'" and tokens[i] == "s":
-                guesses[i] = tags.DROPPED
-            elif tokens[i] == "'" and tokens[i + 1 : i + 2] != ["s"] and tokens[i - 1][-1] != "s":
-                guesses[i] = tags.DROPPED
-    return guesses
-
-
-def _mark_phrase(tokens: list[str], guesses: list[str], start: int, known: lexicon.Phrases) -> int:
-    """Tags the longest known phrase at `start`, if any, and returns where it ends."""
-    for phrase, tag in known.get(tokens[start], ()):
-        end = start + len(phrase)
-        if tokens[start:end] == phrase:
-            guesses[start:end] = tag * len(phrase)
-            return end
-    return start
-
-
-def _mark_place_relations(tagged: str) -> str:
-    tagged = _PLACE_RELATION.sub(lambda match: tags.PREPOSITION * len(match[0]), tagged)
-    return tagged.replace("LF", "NF")  # what is left names a part: "the back of a chair"
+def settle_tags(words: list[str], guesses: list[str]) -> str:
+    """The words' final tags, given the lexicon's guesses."""
+    return _Tagger(words, guesses).settle()
 
 
 class _Tagger:
@@ -78,9 +28,12 @@ class _Tagger:
 
     def settle(self) -> str:
         guesses = "".join(self.tags)
-        for match in _PARTITIVE.finditer(guesses):
+        for match in _BEFORE_OF.finditer(guesses):
             if self.words[match.start()] in lexicon.PARTITIVES:
                 self.tags[match.start()] = tags.PARTITIVE
+        for match in _AFTER_NOUN.finditer(guesses):
+            if self.is_unlisted_verb(match.start()):
+                self.tags[match.start()] = tags.FINITE_VERB
         for match in _UNSETTLED.finditer(guesses):
             i = match.start()
             if self.tags[i] == match[0]:
@@ -96,10 +49,12 @@ class _Tagger:
 
     def noun_follows(self, i: int) -> bool:
         """Whether word `i` stands right before more of a noun phrase."""
-        following = self.tags[i + 1]
-        if following in "gdX":
-            return self.tags[i + 2] in _NOMINAL + "v" and self.tags[i - 1] != tags.NOUN
-        return following in _NOMINAL or (following == "v" and self.tags[i - 1] in "DA#JG!")
+        after = i + 1
+        while self.tags[after] in "gdX" and self.tags[i - 1] != tags.NOUN and after < i + 3:
+            after += 1
+        if self.tags[after] == tags.PRESENT_FORM:
+            return after > i + 1 or self.tags[i - 1] in "DA#JG!"
+        return self.tags[after] in _NOMINAL
 
     def adjective_is_joined(self, i: int) -> bool:
         """Whether "and" or a comma and another adjective of the same noun follow word `i`."""
@@ -125,6 +80,15 @@ class _Tagger:
             return self.tags[i] != tags.ING_FORM or self.words[i - 1] in lexicon.CLOTHED_IN
         return previous in "!DGFJ#RS" and self.tags[anchor] != tags.NOUN
 
+    def is_unlisted_verb(self, i: int) -> bool:
+        """In "a train rumbles past" the article rules out a plural noun."""
+        if not lexicon.is_plural(self.words[i]) or self.words[i] in lexicon.BEINGS:
+            return False
+        start = i - 1
+        while self.tags[start] in "NAm" and i - start < 6:
+            start -= 1
+        return self.words[start] in ("a", "an") and self.words[i - 1] not in lexicon.BEINGS
+
     def ing_form(self, i: int) -> str:
         previous, following = self.tags[i - 1], self.tags[i + 1]
         is_noun = self.words[i] in lexicon.GERUND_NOUNS and following not in _OBJECT_STARTS
@@ -138,6 +102,10 @@ class _Tagger:
 
     def past_form(self, i: int) -> str:
         previous = self.tags[i - 1]
+        if self.words[i] in lexicon.SUFFIX_WORDS and self.tags[i + 1] not in "PD":
+            if previous == tags.NOUN:
+                self.tags[i - 1] = tags.ADJECTIVE
+            return tags.ADJECTIVE
         if self.noun_follows(i) and self.words[i - 1] not in lexicon.PEOPLE and previous != "W":
             return tags.ADJECTIVE
         if self.awaits_noun(i) and (previous in "DGJ" or self.adjective_is_joined(i)):
@@ -150,25 +118,26 @@ class _Tagger:
         likely = word in lexicon.VERBS
         has_object = following in _OBJECT_STARTS
         if before == "to" and previous == tags.PREPOSITION:
-            is_verb = (likely or has_object) and not word.endswith("s")
+            is_verb = (likely or has_object) and not lexicon.is_plural(word)
             return tags.PARTICIPLE if is_verb else tags.NOUN
         if previous in "WOUX" or word in ("has", "have"):
             return tags.FINITE_VERB
         if previous == tags.COPULA and likely:  # "is cut", "is hit by"
             return tags.PARTICIPLE
+        if word in ("cut", "put", "hit") and previous in "NLA" and following == tags.PREPOSITION:
+            return tags.PARTICIPLE
         if previous in "CM,":
             is_verb = has_object or (likely and following != tags.STOP)
         elif previous == tags.NOUN:
-            agrees = word.endswith("s") != lexicon.is_plural(before)
+            agrees = lexicon.is_plural(word) != lexicon.is_plural(before)
             goes_on = following not in "!BC,FWt"
             is_person = before in lexicon.PEOPLE and word not in lexicon.ON_THE_BODY
-            is_verb = has_object or (likely and agrees) or (goes_on and is_person)
+            is_verb = has_object or (agrees and (likely or (goes_on and is_person)))
+            is_verb |= following == tags.PREPOSITION and self.is_unlisted_verb(i)
             if likely and not is_verb and following in _NOMINAL + "P":
                 is_verb = word in lexicon.ACTS and before in lexicon.BEINGS
-            if word in ("cut", "put", "hit") and following == tags.PREPOSITION:
-                return tags.PARTICIPLE
         else:
-            is_verb = previous in "LA" and likely and not self.awaits_noun(i)
+            is_verb = previous in "LA" and likely and word[-1] == "s" and not self.awaits_noun(i)
             is_verb |= previous == tags.ADJECTIVE and has_object
         return tags.FINITE_VERB if is_verb else tags.NOUN
 
@@ -203,17 +172,32 @@ class _Tagger:
         return tags.ADJECTIVE if is_attributive and self.tags[i - 1] not in "VZ" else tags.ADVERB
 
     def preposition(self, i: int) -> str:
-        previous = self.tags[i - 1]
-        if previous == tags.DETERMINER:  # "the down pillow", "the inside of a bus"
-            if self.noun_follows(i) or self.adjective_is_joined(i):
-                return tags.ADJECTIVE
-            return tags.PLACE if self.words[i - 1] == "the" else tags.PREPOSITION
-        return tags.PREPOSITION
+        """After a determiner it may be none: "the down pillow", "the inside of a bus"."""
+        if self.noun_follows(i) or self.adjective_is_joined(i):
+            return tags.ADJECTIVE
+        return tags.PLACE if self.words[i - 1] == "the" else tags.PREPOSITION
+
+    def place(self, i: int) -> str:
+        """Some places are things too: "the dog's back", "a white top"."""
+        if self.words[i + 1] == "than":
+            return tags.PREPOSITION
+        if self.words[i] not in lexicon.PLACE_NOUNS or self.tags[i + 1] in _NOMINAL:
+            return tags.PLACE
+        opener = self.before_modifiers(i)
+        if self.tags[opener] == tags.POSSESSIVE or self.words[opener] in ("a", "an"):
+            return tags.NOUN
+        opener -= self.tags[opener] == tags.DETERMINER
+        is_worn = self.words[i] in lexicon.CLOTHES and self.words[opener] in lexicon.CLOTHED_IN
+        is_described = self.tags[i - 1] == tags.ADJECTIVE or self.words[opener] != "in"
+        return tags.NOUN if is_worn and is_described else tags.PLACE
+
+    def extreme(self, i: int) -> str:
+        """With an object it is a preposition: "nearest the wall"."""
+        return tags.PREPOSITION if self.tags[i + 1] == tags.DETERMINER else tags.EXTREME
 
     def number(self, i: int) -> str:
-        """A number by itself is a noun: "on top of another"."""
-        stands_alone = self.tags[i + 1] in "!PCWtB," and self.tags[i - 1] == tags.DETERMINER
-        return tags.NOUN if stands_alone else tags.NUMBER
+        """By itself it is a noun: "behind the other"."""
+        return tags.NOUN if self.tags[i + 1] in "!PCWtB," else tags.NUMBER
 
     def same(self, i: int) -> str:
         for end in range(i + 1, i + 4):
@@ -225,17 +209,20 @@ class _Tagger:
         return tags.ADJECTIVE
 
     def image(self, i: int) -> str:
+        """A part of the image is a place, but "left of the picture" relates two objects."""
         of = i - 1 - (self.tags[i - 1] == tags.DETERMINER)
-        if self.tags[of] == tags.OF and self.tags[of - 1] == tags.PLACE:
-            start = self.before_modifiers(of)
-            start -= self.tags[start] == tags.DETERMINER
-            between_objects = self.words[of - 1] in ("front", "back") or (
-                self.words[of - 2 : of] == ["on", "top"]
-            )
-            if self.words[start] in ("in", "on", "at") and not between_objects:
-                self.tags[of:i] = tags.PLACE * (i - of)
-                return tags.PLACE
-        return tags.NOUN
+        place = of - 1 - (self.tags[of - 1] == tags.PARTITIVE)
+        if self.tags[place] + self.tags[of] != "LF" or self.words[i - 1] in ("a", "an"):
+            return tags.NOUN
+        start = self.before_modifiers(place)
+        start -= self.tags[start] == tags.DETERMINER
+        is_within = self.words[start] in ("in", "on", "at") or start < 0
+        if self.words[start:of] in (["on", "top"], ["in", "front"]) or not (
+            is_within or self.words[of - 1] not in lexicon.LANDMARKS
+        ):
+            return tags.NOUN
+        self.tags[place:i] = tags.PLACE * (i - place)
+        return tags.PLACE
 
     def camera(self, i: int) -> str:
         to = i - 1 - (self.tags[i - 1] == tags.DETERMINER)
@@ -270,6 +257,8 @@ _RULES: dict[str, Callable[[_Tagger, int], str]] = {
     tags.COMMA: _Tagger.joiner,
     tags.ADVERB: _Tagger.adverb,
     tags.PREPOSITION: _Tagger.preposition,
+    tags.PLACE: _Tagger.place,
+    tags.EXTREME: _Tagger.extreme,
     tags.NUMBER: _Tagger.number,
     tags.SAME: _Tagger.same,
     tags.IMAGE: _Tagger.image,

@@ -1,0 +1,70 @@
+"""Times the parser on one core: start-up, real sentences, and sentences of growing length.
+
+python -m benchmarks.parser_speed DATA_FOLDER
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from benchmarks.parser_quality import clevr_expressions, sentences_with_classes
+from refexp_core.text.parser import parse
+from refexp_core.text.tokens import split_words
+
+_START_UP = """
+import time
+start = time.perf_counter()
+from refexp_core.text.parser import parse
+parse("the cup on the table")
+print(time.perf_counter() - start)
+"""
+_REPEATED = {"chain": "the red cup near ", "adjectives": "big red and tall ", "places": "left "}
+
+
+def seconds_to_parse(texts: list[str]) -> float:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        for text in texts:
+            parse(text)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def microseconds_per_token(phrase: str, tokens: int) -> float:
+    text = phrase * (tokens // len(split_words(phrase)))
+    copies = max(1, 20_000 // tokens)
+    return round(1e6 * seconds_to_parse([text] * copies) / (copies * tokens), 1)
+
+
+def main() -> None:
+    flags = argparse.ArgumentParser(description=__doc__)
+    flags.add_argument("data", type=Path)
+    data = flags.parse_args().data
+    corpora = {
+        name: [text for text, _ in sentences_with_classes(data, name, "val")]
+        for name in ("refcoco", "refcocog")
+    }
+    corpora["clevr_ref"] = [item["refexp"] for item in clevr_expressions(data / "clevr_ref")][::5]
+    start_ups = [
+        float(subprocess.check_output([sys.executable, "-c", _START_UP])) for _ in range(3)
+    ]
+    results = {
+        "start_up_seconds": round(statistics.median(start_ups), 3),
+        "sentences_per_second": {
+            name: round(len(texts) / seconds_to_parse(texts)) for name, texts in corpora.items()
+        },
+        "microseconds_per_token": {
+            name: {size: microseconds_per_token(phrase, size) for size in (16, 128, 512, 10_000)}
+            for name, phrase in _REPEATED.items()
+        },
+    }
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()
