@@ -16,12 +16,29 @@ class ResNetSettings:
     Attributes:
         pooling: `crop` encodes each box alone; `roi_align` encodes the image once.
         stages: Those whose outputs are pooled and joined, from 1 to 4.
-        size: The side of the network's input, in pixels.
+        size: The side of a resized crop, or for `roi_align` the resized image's shorter side.
+        jpeg_crops: Whether crops lose their last row and column and pass through JPEG, as those
+            behind MGA-Net's released features and weights did.
     """
 
     pooling: str = "crop"
     stages: tuple[int, ...] = (3,)
     size: int = 320
+    jpeg_crops: bool = False
+
+    def __post_init__(self) -> None:
+        stages = self.stages if isinstance(self.stages, tuple) else ()
+        known = tuple(s for s in (1, 2, 3, 4) if s in stages)
+        crops = self.pooling == "crop"
+        for field, valid, expected in (
+            ("pooling", crops or self.pooling == "roi_align", "crop or roi_align"),
+            ("stages", stages and stages == known, "a rising tuple of 1 to 4"),
+            ("size", type(self.size) is int and 32 <= self.size <= 1024, "from 32 to 1024"),
+            ("jpeg_crops", crops or not self.jpeg_crops, "False with roi_align"),
+        ):
+            if not valid:
+                value = getattr(self, field)
+                raise InputError(f"data.resnet.{field} must be {expected}, not {value!r}")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,0 +1,37 @@
+"""Finding a pretrained model's files, in a folder or on Hugging Face."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import huggingface_hub
+
+from data_pipelines.files import first_line
+from refexp_core.errors import InputError
+
+WEIGHTS, CONFIG = "model.safetensors", "config.json"
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def model_folder(name: str, files: Sequence[str]) -> Path:
+    """The folder `name`, or else the one that holds these files of the model called `name`.
+
+    A model that was downloaded before is used as it is, with no word to the network: prediction
+    then works offline, and with the weights that training had.
+    """
+    folder = Path(name).expanduser()
+    if name and folder.is_dir():
+        return folder
+    if not _HUB_NAME.fullmatch(name):
+        raise InputError(f"{name!r} is neither a folder nor a Hugging Face name like owner/model")
+    try:
+        paths = [huggingface_hub.try_to_load_from_cache(name, file) for file in files]
+        if not all(isinstance(path, str) for path in paths):
+            paths = [huggingface_hub.hf_hub_download(name, file) for file in files]
+    except Exception as error:  # those of its HTTP client, which differs by version, come through
+        raise InputError(
+            f"{name} is no folder here, and downloading it from Hugging Face failed "
+            f"({first_line(error)}); give a folder that holds its {', '.join(files)}"
+        ) from error
+    return Path(paths[0]).parent
