@@ -1,6 +1,6 @@
 """Times training and evaluation steps at the papers' sizes.
 
-    python -m benchmarks.steps mganet
+    python -m benchmarks.steps mganet|sgmn
 
 The steps, the batcher and its padding are those of `refexp train` and `refexp eval`.
 """
@@ -9,6 +9,7 @@ import json
 import statistics
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from refexp.settings import Settings
 from refexp.training import start
 from refexp.training.step import initial_state, make_train_step
 from refexp_core.batching.batcher import Padded, TrainingBatches
+from refexp_core.batching.encoder import Encoder
 from refexp_core.batching.shapes import least_shape
 from refexp_core.batching.share import Group
 
@@ -37,6 +39,9 @@ class Steps:
         recipe = self.settings.train
         scenes = workloads.SCENES[model](20 * recipe.images_per_batch, seed)
         self.run = start.new_run(Path(), self.settings, scenes)
+        if model == "sgmn":  # as large a table as the authors', though a run keeps only its words
+            spare = Counter(map(str, range(workloads.SGMN_WORDS - len(self.run.encoder.words))))
+            self.run.encoder = Encoder(self.run.encoder.reader, self.run.encoder.words.grown(spare))
         self.devices = Devices()
         self._batcher = self.run.batcher(self.devices.count)
         self.batches = TrainingBatches(

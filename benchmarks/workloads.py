@@ -4,6 +4,8 @@ import numpy as np
 
 from refexp_core.scene import Expression, Scene
 
+_AS_LETTERS = str.maketrans("0123456789", "bcfhkmpqvz")  # words that the parser takes for nouns
+
 
 def random_scene(
     random: np.random.Generator, name: str, objects: int, size: int, texts: list[str]
@@ -19,7 +21,9 @@ def random_scene(
 
 
 def random_words(random: np.random.Generator, count: int, vocabulary: int) -> str:
-    return " ".join(f"w{word}" for word in random.integers(vocabulary, size=count))
+    return " ".join(
+        "w" + str(word).translate(_AS_LETTERS) for word in random.integers(vocabulary, size=count)
+    )
 
 
 def mganet_scenes(count: int, seed: int) -> list[Scene]:
@@ -34,5 +38,18 @@ def mganet_scenes(count: int, seed: int) -> list[Scene]:
     return scenes
 
 
-SCENES = {"mganet": mganet_scenes}
-DATASETS = {"mganet": "clevr_ref"}  # whose config has the paper's sizes
+def sgmn_scenes(count: int, seed: int) -> list[Scene]:
+    """gamma(4, 4.2) objects and one expression an image: a chain of 1 to 5 steps."""
+    random = np.random.default_rng(seed)
+    scenes = []
+    for index in range(count):
+        nodes = [random_words(random, random.integers(2, 4), SGMN_WORDS) for _ in range(5)]
+        text = " on ".join(nodes[: random.integers(1, 6)])
+        objects = int(np.clip(np.rint(random.gamma(4, 4.2)), 2, 48))
+        scenes.append(random_scene(random, str(index), objects, 2048, [text]))
+    return scenes
+
+
+SGMN_WORDS = 72_704  # the authors' table of GloVe vectors
+SCENES = {"mganet": mganet_scenes, "sgmn": sgmn_scenes}
+DATASETS = {"mganet": "clevr_ref", "sgmn": "ref_reasoning"}  # whose config has the paper's sizes

@@ -1,6 +1,7 @@
 """Finds the object in an image that a sentence refers to, and shows its reasoning."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from refexp_core.errors import InputError
@@ -9,6 +10,10 @@ if TYPE_CHECKING:
     from refexp.configs import get_config
     from refexp.evaluation.command import evaluate
     from refexp.training.command import train
+
+# XLA logs pages of false alarms about CPU features whenever it loads cached code. Real failures
+# are raised as exceptions.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 # Imported on first use, so that the command line starts without JAX.
 _HOMES = {

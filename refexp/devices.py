@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from data_pipelines.settings import DataSettings
 from refexp_core.batch import Batch
 from refexp_core.layers.batch_norm import DEVICE_AXIS
 
@@ -59,8 +60,11 @@ def prefetch(items: Iterable[T], ahead: int = 3) -> Iterator[T]:
             yield item  # type: ignore[misc]
 
 
-def keep_compiled_code(cache: Path) -> None:
+def keep_compiled_code(cache_dir: str | Path = "") -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set one up."""
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
-        jax.config.update("jax_compilation_cache_dir", str(cache / "compiled"))
+        jax.config.update(
+            "jax_compilation_cache_dir",
+            str(DataSettings("compiled", cache_dir=str(cache_dir)).cache_folder),
+        )
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

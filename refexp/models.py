@@ -7,8 +7,15 @@ from typing import Any
 from mganet_jax import MGANet
 from refexp_core.errors import InputError
 from refexp_core.model import Model
+from sgmn_jax import CNN, CNNLSTM, SGMN, SGMNLogic
 
-MODELS: dict[str, type[Model]] = {"mganet": MGANet}
+MODELS: dict[str, type[Model]] = {
+    "mganet": MGANet,
+    "sgmn": SGMN,
+    "logic": SGMNLogic,
+    "cnn": CNN,
+    "cnn_lstm": CNNLSTM,
+}
 
 
 def default_fields(name: str) -> dict[str, Any]:

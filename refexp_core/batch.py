@@ -23,7 +23,7 @@ class Steps(NamedTuple):
     continues: Bool[Array, "expressions steps"]  # the step before has the same subject
     identity: Bool[Array, "expressions steps"]  # the subject is the object
     either: Bool[Array, "expressions steps"]  # the subject joins its edges with "or"
-    rank: Int[Array, "expressions steps"]  # the subject's ordinal, from 1; 0: none
+    rank: Bool[Array, "expressions steps ranks"]  # the subject's ordinal, one-hot; all false: none
 
 
 class Packing(NamedTuple):

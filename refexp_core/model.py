@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from refexp_core.batch import Batch
+from refexp_core.errors import InputError
 
 
 class Output(NamedTuple):
@@ -29,7 +30,19 @@ class Model(nn.Module):
     vocabulary_size: int
     phrasing: str = "sentence"
 
+    phrasings: ClassVar[tuple[str, ...]] = ("sentence", "mganet_release")  # those it can read
     uses_pairs: ClassVar[bool] = False  # whether batches should pack all pairs of objects
+
+    def __post_init__(self) -> None:
+        self.require("phrasing", self.phrasings)
+        super().__post_init__()
+
+    @nn.nowrap
+    def require(self, field: str, choices: tuple[str, ...]) -> None:
+        if getattr(self, field) not in choices:
+            raise InputError(
+                f"model.{field} is {getattr(self, field)!r}; choose from {', '.join(choices)}"
+            )
 
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
         """`explain` asks for the maps that cost extra work too."""

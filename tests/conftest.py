@@ -3,6 +3,19 @@ from pathlib import Path
 
 import pytest
 
+# Compiling is most of these tests' time. Set here, so that subprocesses get it too.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        cache = os.environ.get("XDG_CACHE_HOME", "~/.cache")
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", f"{cache}/huggingface"))  # keep downloads
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
 
 def _test_data(folder):
     root = os.environ.get("REFEXP_TEST_DATA")

@@ -21,3 +21,13 @@ def configure(config: ConfigDict, *, small: bool) -> None:
     # People's sentences have rare words, which teach the model what to do with unknown ones.
     if dataset in REFCOCO:
         config.text.min_count = 2
+
+
+def use_small_recipe(config: ConfigDict, *, steps: int, learning_rate: float) -> None:
+    """Batches of about 64 expressions, and a rate that falls to zero within a few minutes."""
+    config.train.update(steps=steps, learning_rate=learning_rate, schedule="cosine")
+    config.train.update(warmup_steps=50, validate_every=500)
+    if config.data.dataset in SYNTHETIC:
+        config.train.update(images_per_batch=16, expressions_per_image=4)
+    else:
+        config.train.update(images_per_batch=64, expressions_per_image=1)

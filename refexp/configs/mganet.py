@@ -19,8 +19,4 @@ def configure(config: ConfigDict, *, small: bool) -> None:
         return
 
     config.model.update(embedding_size=64, word_size=64, lstm_size=64, width=64)
-    config.train.update(learning_rate=3e-3, schedule="cosine", warmup_steps=50, validate_every=500)
-    if config.data.dataset in datasets.SYNTHETIC:
-        config.train.update(steps=3000, images_per_batch=16, expressions_per_image=4)
-    else:
-        config.train.update(steps=2000, images_per_batch=64, expressions_per_image=1)
+    datasets.use_small_recipe(config, steps=2000, learning_rate=3e-3)

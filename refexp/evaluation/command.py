@@ -42,7 +42,7 @@ def evaluate(
     changes: dict[str, Any] = {"source": source, "cache_dir": cache_dir}
     changes = {field: str(Path(path).absolute()) for field, path in changes.items() if path}
     data = dataclasses.replace(run.settings.data, **changes)
-    keep_compiled_code(data.cache_folder.parent)
+    keep_compiled_code(cache_dir)  # never the run's own choice: cached code gets executed
 
     devices = Devices()
     variables = devices.replicate(run.checkpoints.restore(step, "variables"))

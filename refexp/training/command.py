@@ -49,7 +49,7 @@ def train(
     settings = Settings.from_dict(ConfigDict(config).to_dict())
     sets = models.build_model(settings.model, vocabulary_size=1).answers_with_sets
     folder = Path(workdir).absolute()
-    keep_compiled_code(settings.data.cache_folder.parent)
+    keep_compiled_code(settings.data.cache_dir)
 
     with _exclusive(folder):
         # A run that never got to a checkpoint loses nothing by starting afresh.

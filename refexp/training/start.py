@@ -37,5 +37,6 @@ def new_run(folder: Path, settings: Settings, scenes: Sequence[Scene]) -> Run:
 
 
 def initial_variables(model: Model, batch: Batch, seed: int) -> dict[str, Any]:
-    # Under jit only the initialisers are compiled; the forward pass is dead code.
-    return jax.device_get(dict(jax.jit(model.init)(jax.random.key(seed), batch)))
+    # Under jit the forward pass is dead code. The rest runs once, so it is not worth optimising.
+    initialise = jax.jit(model.init, compiler_options={"xla_backend_optimization_level": 0})
+    return jax.device_get(dict(initialise(jax.random.key(seed), batch)))

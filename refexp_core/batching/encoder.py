@@ -18,6 +18,7 @@ class Encoded(NamedTuple):
     tokens: np.ndarray  # the phrases' ids, end to end
     lengths: tuple[int, ...]  # of the phrases
     steps: np.ndarray  # [steps, the fields of batch.Steps]
+    highest_rank: int
 
 
 class Encoder:
@@ -33,7 +34,9 @@ class Encoder:
         if encoded is None:
             reading = read(self.reader, expression)
             tokens = np.array(self.words.ids(itertools.chain(*reading.phrases)), np.int32)
-            encoded = Encoded(tokens, tuple(map(len, reading.phrases)), _step_table(reading))
+            lengths, steps = tuple(map(len, reading.phrases)), _step_rows(reading)
+            highest_rank = max((step[-1] for step in steps), default=0)
+            encoded = Encoded(tokens, lengths, np.array(steps, np.int16), highest_rank)
             self._encoded[expression.text] = encoded
         return encoded
 
@@ -66,12 +69,12 @@ def read(reader: Reader, expression: Expression) -> Reading:
         raise InputError(f"expression {expression.id}: {error}") from None
 
 
-def _step_table(reading: Reading) -> np.ndarray:
-    rows = []
+def _step_rows(reading: Reading) -> list[tuple[int, ...]]:
+    rows: list[tuple[int, ...]] = []
     for step in reading.steps:
         assert reading.graph is not None
         node = reading.graph.nodes[step.node]
         identity = step.edge is not None and step.edge.identity
         rank = node.ordinal.rank if node.ordinal else 0
         rows.append((True, step.source, step.continues, identity, node.combine == "or", rank))
-    return np.array(rows, np.int16)
+    return rows

@@ -24,8 +24,8 @@ class Shape(NamedTuple):
     images: int
     objects: int
     expressions: int
-    phrases: int
     steps: int
+    ranks: int
     length: int
     object_rows: int
     pair_rows: int
@@ -59,8 +59,8 @@ class Share:
             images=len(self.groups),
             objects=self._objects.max(initial=0),
             expressions=len(self.examples),
-            phrases=max((len(e.lengths) for e in self._encoded), default=0),
             steps=max((len(e.steps) for e in self._encoded), default=0),
+            ranks=max((e.highest_rank for e in self._encoded), default=0),
             length=length,
             object_rows=self._objects.sum(),
             pair_rows=pairs.sum(),
@@ -82,7 +82,8 @@ class Share:
             image_size[image] = scene.width, scene.height
 
         referents = np.zeros((shape.expressions, shape.objects), bool)
-        lengths = np.zeros((shape.expressions, shape.phrases), int)
+        phrases = shape.steps * len(self._encoder.reader.roles) or 1
+        lengths = np.zeros((shape.expressions, phrases), int)
         for row, (_, expression) in enumerate(self.examples):
             for referent in expression.referents:
                 referents[row, referent] = True
@@ -113,7 +114,8 @@ class Share:
         for row, encoded in enumerate(self._encoded):
             table[row, : len(encoded.steps)] = encoded.steps
         mask, source, continues, identity, either, rank = np.moveaxis(table, -1, 0)
-        return Steps(mask > 0, source, continues > 0, identity > 0, either > 0, rank)
+        one_hot = rank[..., None] == np.arange(1, shape.ranks + 1)
+        return Steps(mask > 0, source, continues > 0, identity > 0, either > 0, one_hot)
 
     def _packing(self, batch: Batch, shape: Shape) -> Packing:
         objects = np.asarray(batch.object_mask)

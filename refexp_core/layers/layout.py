@@ -66,6 +66,10 @@ class Layout:
         return self.objects.position[self.pairs.coordinate(0), self.pairs.coordinate(2)]
 
     @cached_property
+    def pair_reverse(self) -> Int[Array, " pair_rows"]:
+        return self.pairs.pack(self.pairs.position.mT)
+
+    @cached_property
     def pair_boxes(self) -> tuple[Float[Array, "pair_rows 4"], Float[Array, "pair_rows 4"]]:
         return take(self.boxes, self.pair_i), take(self.boxes, self.pair_j)
 
@@ -82,6 +86,11 @@ class Layout:
     def candidate_pair_i(self) -> Int[Array, " candidate_pair_rows"]:
         expression, i = map(self.candidate_pairs.coordinate, range(2))
         return self.candidates.position[expression, i]
+
+    @cached_property
+    def candidate_pair_j(self) -> Int[Array, " candidate_pair_rows"]:
+        expression, j = map(self.candidate_pairs.coordinate, (0, 2))
+        return self.candidates.position[expression, j]
 
     def mask_scores(self, scores: Float[Array, "expressions objects"]) -> Array:
         return jnp.where(self.candidates.mask, scores, MASKED)

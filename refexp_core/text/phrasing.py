@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from refexp_core.text.graph import Edge, LanguageGraph, Node
+from refexp_core.text.graph import Edge, LanguageGraph
 from refexp_core.text.tokens import split_like_mganet_release, split_words
 from refexp_core.text.vocabulary import END, START
 
 Phrase = list[str]
+
+DETERMINERS = frozenset({"a", "an", "the", "this", "that", "these", "those", "some", "any"})
+# These go through the LSTM, but a graph's phrases give them no attention. Nor does punctuation.
+FUNCTION_WORDS = DETERMINERS | {"and", "or", "while"}
 
 
 class Step(NamedTuple):
@@ -37,30 +41,52 @@ def plan(graph: LanguageGraph) -> list[Step]:
     return steps
 
 
-def _triple(graph: LanguageGraph, step: Step) -> list[Phrase]:
+def _triple(graph: LanguageGraph, step: Step) -> Phrase:
     """A leaf's own words, or an edge's subject, relation and object in a row."""
-    words = _with_ordinal(graph.nodes[step.node])
+    words = _noun_phrase(graph, step.node)
     if step.edge:
-        words += step.edge.relation.split() + _with_ordinal(graph.nodes[step.edge.object])
-    return [words]
+        words += step.edge.relation.split() + _noun_phrase(graph, step.edge.object)
+    return words
 
 
-def _with_ordinal(node: Node) -> Phrase:
-    if node.ordinal is None:
-        return node.text.split()
-    rank = node.ordinal.rank
-    rank_word = {1: "first", 2: "second", 3: "third"}.get(rank, f"{rank}th")
-    return [rank_word, *node.text.split(), *node.ordinal.direction.split()]
+def _noun_phrase(graph: LanguageGraph, index: int) -> Phrase:
+    """A node's words with its determiner and its ordinal, which the graph keeps apart."""
+    node = graph.nodes[index]
+    words = node.text.split()
+    if node.ordinal:
+        rank = node.ordinal.rank
+        rank_word = {1: "first", 2: "second", 3: "third"}.get(rank, f"{rank}th")
+        words = [rank_word, *words, *node.ordinal.direction.split()]
+    start = node.span[0]
+    if start and graph.tokens[start - 1] in DETERMINERS - set(words[:1]):
+        words.insert(0, graph.tokens[start - 1])
+    return words
+
+
+def _node(graph: LanguageGraph, step: Step) -> Phrase:
+    return graph.nodes[step.node].text.split() if step.completes else []
+
+
+def _relation(graph: LanguageGraph, step: Step) -> Phrase:
+    return step.edge.relation.split() if step.edge and not step.edge.identity else []
+
+
+def _direction(graph: LanguageGraph, step: Step) -> Phrase:
+    ordinal = graph.nodes[step.node].ordinal
+    return ordinal.direction.split() if ordinal and step.completes else []
+
+
+def _sentence(graph: LanguageGraph, step: Step) -> Phrase:
+    return list(graph.tokens) if step.node == graph.referent and step.completes else []
 
 
 SENTENCE_PHRASINGS: dict[str, Callable[[str], Phrase]] = {
     "sentence": lambda text: [START, *split_words(text), END],
     "mganet_release": lambda text: [START, *split_like_mganet_release(text), END],
 }
-# Each gives the same number of phrases for every step.
-GRAPH_PHRASINGS: dict[str, Callable[[LanguageGraph, Step], list[Phrase]]] = {"triples": _triple}
-
-# These go through the LSTM, but a graph's phrases give them no attention. Nor does punctuation.
-FUNCTION_WORDS = frozenset(
-    {"a", "an", "the", "this", "that", "these", "those", "some", "any", "and", "or", "while"}
-)
+# A step has one phrase, which may be empty, for each role.
+GRAPH_PHRASINGS: dict[str, tuple[Callable[[LanguageGraph, Step], Phrase], ...]] = {
+    "triples": (_triple,),
+    "parts": (_node, _relation, _direction),
+    "parts_and_sentence": (_node, _relation, _direction, _sentence),
+}

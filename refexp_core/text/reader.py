@@ -26,6 +26,7 @@ class Reader:
             raise InputError(f"unknown phrasing {name!r}; there are {', '.join(known)}")
         self.name = name
         self.follows_graphs = name in phrasing.GRAPH_PHRASINGS
+        self.roles = phrasing.GRAPH_PHRASINGS.get(name, ())
         self.graphs = {key_of(" ".join(graph.tokens)): graph for graph in graphs}
 
     def read(self, text: str) -> Reading:
@@ -40,10 +41,7 @@ class Reader:
             return Reading([phrasing.SENTENCE_PHRASINGS[self.name](text)])
         graph = self.graphs.get("".join(words)) or parse(text)
         steps = phrasing.plan(graph)
-        phrases_of = phrasing.GRAPH_PHRASINGS[self.name]
-        return Reading(
-            [phrase for step in steps for phrase in phrases_of(graph, step)], graph, steps
-        )
+        return Reading([role(graph, step) for step in steps for role in self.roles], graph, steps)
 
     def attends_to(self, word: str) -> bool:
         if not self.follows_graphs:

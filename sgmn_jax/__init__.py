@@ -1,0 +1,11 @@
+"""SGMN, the two baselines of its paper, and SGMN-Logic.
+
+Yang, Li and Yu, Graph-Structured Referring Expression Reasoning in The Wild, CVPR 2020. Equation
+numbers are the paper's.
+"""
+
+from sgmn_jax.baselines import CNN, CNNLSTM
+from sgmn_jax.logic.model import SGMNLogic
+from sgmn_jax.sgmn.model import SGMN
+
+__all__ = ["CNN", "CNNLSTM", "SGMN", "SGMNLogic"]

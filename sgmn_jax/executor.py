@@ -1,0 +1,51 @@
+"""The traversal of a language graph (section 3.2.1), whatever the modules."""
+
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from refexp_core.batch import Steps
+
+Map = Float[Array, " objects"]
+
+
+class Rules(Protocol):
+    """How maps combine. `seen` is what the attention modules found for the step at hand."""
+
+    def leaf(self, seen: Any) -> Map:
+        """The map of a node without edges."""
+
+    def edge(self, step: Steps, seen: Any, object_map: Map) -> Map:
+        """What an edge says about its subject, given its object's map."""
+
+    def merge(self, step: Steps, earlier: Map, new: Map) -> Map:
+        """Joins an edge's map with those of the subject's earlier edges."""
+
+    def finish(self, step: Steps, seen: Any, merged: Map) -> Map:
+        """The node's map, from that of its edges."""
+
+
+def execute(
+    rules: Rules, steps: Steps, seen: Any, objects: int
+) -> tuple[Map, Float[Array, "steps objects"]]:
+    """The referent's map, and the subject's map after each step.
+
+    The arrays of `steps` and `seen` lead with the step axis. A step's fields are scalars for one
+    expression; to run several expressions' objects side by side, give them for each object.
+    """
+    places = jnp.arange(steps.mask.shape[0])
+
+    def run_step(carried: tuple[Map, Map, Array], now: tuple[Array, Steps, Any]) -> tuple:
+        answer, merged, maps = carried
+        place, step, seen = now
+        object_map = jnp.where(places[:, None] == step.source, maps, 0).sum(0)
+        new = jnp.where(step.source < 0, rules.leaf(seen), rules.edge(step, seen, object_map))
+        merged = jnp.where(step.continues, rules.merge(step, merged, new), new)
+        finished = jnp.where(step.mask, rules.finish(step, seen, merged), 0)
+        return (jnp.where(step.mask, finished, answer), merged, maps.at[place].set(finished)), None
+
+    start = (jnp.zeros(objects), jnp.zeros(objects), jnp.zeros((places.shape[0], objects)))
+    (answer, _, maps), _ = jax.lax.scan(run_step, start, (places, steps, seen))
+    return answer, maps

@@ -1,0 +1,1 @@
+"""SGMN-Logic: SGMN's traversal, with a probability for each object at each node."""

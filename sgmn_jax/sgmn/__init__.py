@@ -1,0 +1,1 @@
+"""SGMN: the scene graph guided modular network."""
