@@ -79,5 +79,9 @@ class Run:
     def checkpoints(self) -> Checkpoints:
         return Checkpoints(self.folder)
 
+    def variables(self, checkpoint: str | int = "best") -> dict[str, Any]:
+        """The weights and statistics of the `best` or `latest` checkpoint, or of a step."""
+        return self.checkpoints.restore(self.checkpoints.find(checkpoint), "variables")
+
     def batcher(self, devices: int = 1) -> Batcher:
         return Batcher(self.encoder, self.feature_size, self.model.uses_pairs, devices)

@@ -45,7 +45,7 @@ def evaluate(
     keep_compiled_code(cache_dir)  # never the run's own choice: cached code gets executed
 
     devices = Devices()
-    variables = devices.replicate(run.checkpoints.restore(step, "variables"))
+    variables = devices.replicate(run.variables(step))
     if scenes is None:
         split = split or run.settings.train.validation_split or prepare.default_splits(data)[1]
         scenes, features = prepare.load_split(data, split), prepare.feature_description(data)
