@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from data_pipelines.boxes import Box, as_box, clip_boxes, refuse_corner_boxes, stack_boxes
-from data_pipelines.files import as_id, as_labels, as_text, parsing, read_json, stream_list
+from data_pipelines.files import as_id, as_label, as_labels, parsing, read_json, stream_list
 from refexp_core import limits
 from refexp_core.errors import InputError
 
@@ -84,7 +84,7 @@ def _box(entry: dict[str, Any]) -> Box:
 def _named_labels(entry: dict[str, Any]) -> Labels:
     if entry.get("labels") is not None:
         return as_labels(entry["labels"])
-    return (as_text(entry["category_name"]),) if entry.get("category_name") else ()
+    return (as_label(entry["category_name"]),) if entry.get("category_name") else ()
 
 
 def _category(entry: dict[str, Any], names: Mapping[str, str]) -> Labels:

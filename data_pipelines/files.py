@@ -16,8 +16,8 @@ from refexp_core.errors import InputError
 
 def first_line(error: BaseException) -> str:
     """What a library's error says, cut down to fit into ours."""
-    message = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return message.strip().splitlines()[0]
+    message = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+    return message.splitlines()[0]
 
 
 @contextlib.contextmanager
@@ -31,7 +31,7 @@ def opening(path: Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {first_line(error)}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except (json.JSONDecodeError, ijson.JSONError, RecursionError) as error:
+    except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is truncated or not valid JSON: {first_line(error)}") from error
 
 
@@ -56,7 +56,11 @@ def as_text(value: Any) -> str:
 
 def as_id(value: Any) -> str:
     """Ids are strings, since GQA has both `01827492` and `1827492`. For use under `parsing`."""
-    return str(value) if type(value) is int else as_text(value)
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
+    if not isinstance(value, str):
+        raise TypeError(f"the id {value!r:.60} is neither text nor a whole number")
+    return as_text(value)
 
 
 def as_index(value: Any) -> int:
@@ -66,11 +70,16 @@ def as_index(value: Any) -> int:
     return int(value)
 
 
+def as_label(value: Any) -> str:
+    """A class or an attribute. For use under `parsing`."""
+    return as_text(value).strip()
+
+
 def as_labels(values: Any) -> tuple[str, ...]:
     """An object's class and attributes. For use under `parsing`."""
     if not isinstance(values, list):
         raise TypeError(f"the labels {values!r:.60} are not a list")
-    return tuple(map(as_text, values))
+    return tuple(map(as_label, values))
 
 
 def read_json(path: Path, object_hook: Callable[[dict], Any] | None = None) -> Any:
@@ -91,7 +100,7 @@ def stream_mapping(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _stream(path: Path, parse: Callable[[Any], Iterator[Any]], expected: str) -> Iterator[Any]:
-    empty = True
+    count = 0
     with (
         opening(path),
         path.open(encoding="utf-8-sig", newline="") as file,
@@ -103,10 +112,15 @@ def _stream(path: Path, parse: Callable[[Any], Iterator[Any]], expected: str) ->
             bar.update(len(chunk))
             return chunk
 
-        for item in parse(types.SimpleNamespace(read=read)):
-            empty = False
-            yield item
-    if empty:
+        try:
+            for item in parse(types.SimpleNamespace(read=read)):
+                count += 1
+                yield item
+        except ijson.JSONError as error:
+            raise InputError(
+                f"{path} is truncated or not valid JSON after {count} entries: {first_line(error)}"
+            ) from error
+    if not count:
         raise InputError(f"{path} holds no JSON {expected}, or an empty one")
 
 

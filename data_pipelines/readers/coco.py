@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines.boxes import Box, as_box, stack_boxes
-from data_pipelines.files import as_id, as_index, as_labels, as_text, parsing, read_json
+from data_pipelines.files import as_id, as_index, as_label, as_labels, as_text, parsing, read_json
 from refexp_core.scene import Expression, Scene
 
 
@@ -48,7 +48,7 @@ class CocoFile:
             images, annotations = list(content["images"]), list(content["annotations"])
         with parsing(f"a category of {path}"):
             self.category_names = {
-                as_id(entry["id"]): as_text(entry["name"])
+                as_id(entry["id"]): as_label(entry["name"])
                 for entry in content.get("categories", ())
             }
         self.images: dict[str, CocoImage] = {}

@@ -121,9 +121,17 @@ def _row(line: int, values: dict[str, Any], default_id: int) -> Row:
         text=as_text(values["text"]),
         targets=() if box else _targets(values["target"]),
         box=box,
-        split=as_id(values.get("split", "")).lower(),
+        split=_split(values["split"]) if "split" in values else "",
         category=as_id(values.get("category", "")),
     )
+
+
+def _split(value: Any) -> str:
+    """Names are limited, or a misspelt one would quietly take its rows out of their split."""
+    split = as_id(value).lower()
+    if not re.fullmatch(r"train|val|test(_\w+)?", split):
+        raise ValueError(f"its split is {value!r}, not train, val, test or test_NAME")
+    return split
 
 
 def _targets(value: Any) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ def answers(scene):
 
 def test_targets_are_assigned_by_overlap_and_misses_are_kept(tmp_path, caplog):
     boxes = [HALF_OF_LEFT, UNDER_HALF_OF_RIGHT, LEFT, [180, -5, 40, 25]]
-    detections = [{"image_id": 1, "box": box, "category_id": 2} for box in boxes]
+    detections = [{"image_id": 1.0, "box": box, "category_id": 2} for box in boxes]
     settings = detected(tmp_path, [*detections, {"image_id": 99, "bbox": LEFT}], features="patch")
     found, empty = load_split(settings, "val")
 

@@ -76,6 +76,7 @@ def test_every_spelling_of_a_table_reads_the_same(tmp_path, name, table, windows
         ("image;text;x;y;w;h\na.png;cup;1,5;2;3;4", "'1,5' in its box is not a number"),
         ("image,text,box\na.png,dog,100 50 160 90", "look like corners"),
         ("image,text,target,split\na.png,cup,11,val\na.png,dog,12,", "line 3 of"),
+        ("image,text,target,split\na.png,cup,11,trian", "its split is 'trian'"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
     ],
 )
