@@ -13,7 +13,7 @@ _MEASURE = f"{_WORDS}[QRS#]FD*"
 _CHUNK = re.compile(
     r"(?P<relative>W)|(?P<copula>B+)|(?P<conjunction>C+)|(?P<correlative>M)|(?P<comma>,)"
     r"|(?P<stop>!)|(?P<pronoun>O)|(?P<viewer>U+)"
-    r"|(?P<relation>[VZXPF]*+D?TP+|X*+S?[VZPF](?<!S[VZF])[VXPF]*)"
+    r"|(?P<relation>[VZXPF]*+D?TP+|X*+(?:S(?=P))?[VZPF][VXPF]*)"
     # After a preposition a place ends at an adjective: "guy on left | blue shirt".
     r"|(?!(?<=P)D?[SL]*L[AR#])"
     rf"(?P<noun>D*+(?:{_MEASURE}){{0,2}}{_WORDS}N(?:G{_WORDS}N)*)"

@@ -71,6 +71,8 @@ def _drop_quotes(tokens: list[str], guesses: list[str]) -> None:
         if token == "'":
             if tokens[i + 1 : i + 2] == ["s"]:
                 guesses[i + 1] = tags.DROPPED
+            elif tokens[i + 1 : i + 2] == ["t"]:  # "isn ' t"
+                guesses[i : i + 2] = tags.DROPPED, tags.ADVERB
             elif i == 0 or not tokens[i - 1].endswith("s"):
                 guesses[i] = tags.DROPPED
 

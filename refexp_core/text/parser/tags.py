@@ -1,4 +1,8 @@
-"""Parts of speech. Each is one character, so that a sentence's tags are a string to search."""
+"""Parts of speech.
+
+Each is one character, so that a sentence's tags are a string for regular expressions to search, and
+a set of tags is a string too: `tag in "VZ"` asks for a participle or a finite verb.
+"""
 
 DETERMINER = "D"
 NUMBER = "#"

@@ -50,12 +50,13 @@ def test_any_order_of_words_gives_a_valid_graph_that_keeps_unknown_words(seed):
     lists = [*word_lists(), *[GLUE] * 25, *[["cup", "holding", "parked"]] * 10, ODD_WORDS]
     for _ in range(2000):
         words = [rng.choice(rng.choice(lists)) for _ in range(rng.randrange(20))]
-        unknown = [f"zork{letter}" for letter in "abc"[: rng.randrange(4)]]
+        unknown = rng.sample(["zork", "zorks", "zorking", "zorked", "zorkly"], rng.randrange(4))
         for word in unknown:
             words.insert(rng.randrange(len(words) + 1), word)
         text = " ".join(words)
         graph = check_well_formed(text)
         phrases = [node.text for node in graph.nodes] + [edge.relation for edge in graph.edges]
+        phrases += [node.ordinal.direction for node in graph.nodes if node.ordinal]
         assert set(unknown) <= set(" ".join(phrases).split()), text
 
 
