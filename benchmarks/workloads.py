@@ -43,7 +43,7 @@ def sgmn_scenes(count: int, seed: int) -> list[Scene]:
     random = np.random.default_rng(seed)
     scenes = []
     for index in range(count):
-        nodes = [random_words(random, random.integers(2, 4), SGMN_WORDS) for _ in range(5)]
+        nodes = [random_words(random, int(random.integers(2, 4)), SGMN_WORDS) for _ in range(5)]
         text = " on ".join(nodes[: random.integers(1, 6)])
         objects = int(np.clip(np.rint(random.gamma(4, 4.2)), 2, 48))
         scenes.append(random_scene(random, str(index), objects, 2048, [text]))

@@ -96,6 +96,10 @@ class MGANet(Model):
             maps["step_scores"] = total.swapaxes(0, 1)
         return Output(scores=total[-1], logits=total[-1], maps=maps)
 
+    @nn.nowrap
+    def feature_offsets(self, layer: str, feature_size: int) -> tuple[int, ...]:
+        return {"f_rel_vis": (0, feature_size + 5), "f_rel_loc": (5,)}.get(layer, (0,))
+
     def _represent(self, layout: Layout, train: bool) -> dict[str, Array]:
         """Each module's representation of the objects or edges, shared by all expressions."""
         mlp = functools.partial(MLP, self.width, self.dropout, rectify=True)

@@ -34,6 +34,7 @@ class TrainSettings:
     beta2: float = 0.999
     clip_value: float = 0.3  # 0: gradients are not clipped
     weight_decay: float = 0.0
+    init_from: str = ""  # another run, or an export, whose weights this one starts from
     split: str = ""  # "": the dataset's training split
     validation_split: str = ""  # "": the dataset's validation split
     validate_every: int = 0  # in steps; 0: after each epoch
@@ -58,12 +59,11 @@ class Settings:
         for name, value in flatten(given):
             _check_range(name, value)
         for section, field in _PATHS:
-            if given[section][field]:
-                given[section][field] = _absolute(given[section][field])
-        if Path(given["data"]["features"]).expanduser().exists() and (
-            given["data"]["features"] not in ("labels", "patch", "release")
-        ):
-            given["data"]["features"] = _absolute(given["data"]["features"])
+            value = given[section][field]
+            path = Path(value).expanduser()
+            is_name = value in _FEATURE_KINDS or not path.exists()
+            if value and not (field in _PATHS_OR_NAMES and is_name):
+                given[section][field] = str(path.absolute())
         return cls(
             seed=given["seed"],
             model=given["model"],
@@ -98,20 +98,19 @@ def unknown_field(prefix: str, key: str, section: Mapping[str, Any]) -> InputErr
     return InputError(f"unknown config field {prefix}{key}; {where} are {', '.join(section)}")
 
 
-_PATHS = [("data", field) for field in ("source", "cache_dir", "detections")] + [
-    ("text", "glove"),
-    ("text", "graphs"),
-]
+_PATHS = (
+    *(("data", field) for field in ("source", "cache_dir", "detections", "features")),
+    *(("text", field) for field in ("glove", "graphs")),
+    ("train", "init_from"),
+)
+_PATHS_OR_NAMES = ("features", "init_from")
+_FEATURE_KINDS = ("labels", "patch", "release")
 _FRACTIONS = ("dropout", "beta1", "beta2")
 _POSITIVE = (
     *("_size", "_layers", ".width", ".pool_length", ".neighbours", ".min_count", ".epochs"),
     *(".images_per_batch", ".learning_rate", ".patience", ".checkpoint_every", ".log_every"),
     ".keep_checkpoints",
 )
-
-
-def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())
 
 
 def _completed(base: dict[str, Any], given: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from jax import Array as JaxArray
     from jaxtyping import Bool, Float, Int
-    from numpy import ndarray
 
-    Array = JaxArray | ndarray
+    Array = Any  # NumPy's on the host, JAX's on a device
 
 
 class Steps(NamedTuple):

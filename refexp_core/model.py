@@ -54,6 +54,11 @@ class Model(nn.Module):
         return False
 
     @nn.nowrap
+    def feature_offsets(self, layer: str, feature_size: int) -> tuple[int, ...]:
+        """Where the objects' features begin among the inputs of a layer that reads them."""
+        return (0,)
+
+    @nn.nowrap
     def loss(self, output: Output, batch: Batch) -> Float[Array, " expressions"]:
         """Cross-entropy over the objects: MGA-Net's equation 13 and SGMN's equation 9."""
         return -jnp.where(batch.referents, jax.nn.log_softmax(output.logits), 0).sum(-1)

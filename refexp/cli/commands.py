@@ -4,6 +4,7 @@ from typing import Any
 
 import refexp
 from refexp.cli.command import Command, Flag
+from refexp.cli.parse import PARSE
 
 
 def train(config: str, overrides: dict[str, str], workdir: str) -> dict[str, Any]:
@@ -35,9 +36,17 @@ def prepare(config: str, overrides: dict[str, str]) -> dict[str, Any]:
     from data_pipelines import prepare
     from refexp.configs.loading import load_config
     from refexp.settings import Settings
+    from refexp_core.text.parser import parse_or_none
+    from refexp_core.text.phrasing import GRAPH_PHRASINGS
 
     settings = Settings.from_dict(load_config(config, overrides).to_dict())
-    return prepare.prepare(settings.data)
+    splits = prepare.prepare(settings.data)
+    if settings.model["phrasing"] in GRAPH_PHRASINGS:
+        for split, counts in splits.items():
+            scenes = prepare.load_split(settings.data, split)
+            failed = sum(not parse_or_none(e.text) for scene in scenes for e in scene.expressions)
+            counts["unstructured_share"] = failed / counts["expressions"]
+    return splits
 
 
 _CONFIG = Flag(
@@ -59,9 +68,13 @@ COMMANDS = {
             _CHECKPOINT,
             Flag("split", "NAME", "By default the one that the run was validated on."),
             Flag("source", "DIR", "Another folder in the layout of the run's dataset."),
+            Flag("detections", "FILE", "Detected boxes, as COCO results, to be the candidates."),
+            Flag("features", "FILE.h5", "Another feature file, for a run on ready features."),
+            Flag("graphs", "FILE", "Language graphs, one a line, that replace the parser's."),
             Flag("cache_dir", "DIR", "Another folder for prepared data."),
             Flag("predictions", "FILE", "Write each expression's answer here, as JSON by its id."),
         ],
     ),
     "prepare": Command(prepare, [_CONFIG]),
+    "parse": PARSE,
 }

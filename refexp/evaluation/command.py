@@ -7,12 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from data_pipelines import prepare
+from data_pipelines.features import is_feature_file
+from data_pipelines.readers.ref_reasoning import node_category
+from data_pipelines.settings import DataSettings
 from refexp import examples, files
 from refexp.devices import Devices, keep_compiled_code
 from refexp.evaluation import metrics
 from refexp.evaluation.evaluator import Evaluator
+from refexp.graphs import read_graphs
 from refexp.run import Run
+from refexp_core.errors import InputError
 from refexp_core.scene import Scene
+from refexp_core.text.parser import parse
 
 
 def evaluate(
@@ -21,6 +27,9 @@ def evaluate(
     checkpoint: str | int = "best",
     split: str = "",
     source: str | Path = "",
+    detections: str | Path = "",
+    features: str | Path = "",
+    graphs: str | Path = "",
     cache_dir: str | Path = "",
     predictions: str | Path = "",
     scenes: Sequence[Scene] | None = None,
@@ -32,6 +41,9 @@ def evaluate(
         checkpoint: `best`, `latest` or a step.
         split: By default the one that the run was validated on.
         source: Another folder in the layout of the run's dataset.
+        detections: A file of detected boxes to use as the candidates.
+        features: Another HDF5 file, for a run on ready features.
+        graphs: Language graphs, one a line, that replace the parser's.
         cache_dir: Another folder for prepared data.
         predictions: A JSON file to write each expression's answer to, by its id.
         scenes: Scenes in memory, in place of the dataset.
@@ -39,17 +51,25 @@ def evaluate(
     run = Run.open(workdir)
     step = run.checkpoints.find(checkpoint)
     predictions_file = files.output_file(predictions) if predictions else None
-    changes: dict[str, Any] = {"source": source, "cache_dir": cache_dir}
-    changes = {field: str(Path(path).absolute()) for field, path in changes.items() if path}
-    data = dataclasses.replace(run.settings.data, **changes)
+    data = _moved(
+        run.settings.data,
+        source=source,
+        detections=detections,
+        features=features,
+        cache_dir=cache_dir,
+    )
+    if graphs:
+        run.encoder.reader.add_graphs(read_graphs(graphs))
     keep_compiled_code(cache_dir)  # never the run's own choice: cached code gets executed
 
     devices = Devices()
     variables = devices.replicate(run.variables(step))
     if scenes is None:
         split = split or run.settings.train.validation_split or prepare.default_splits(data)[1]
-        scenes, features = prepare.load_split(data, split), prepare.feature_description(data)
-        dataset = data.dataset
+        scenes = prepare.load_split(data, split)
+        dataset, features = data.dataset, prepare.feature_description(data)
+        if dataset == "ref_reasoning":
+            scenes = [_by_parsed_nodes(scene) for scene in scenes]
     else:
         examples.check_in_memory(scenes)
         dataset, features = "in memory", "labels" if run.encoder.labels else "in memory"
@@ -71,6 +91,25 @@ def evaluate(
         "left_out": evaluator.left_out,
         **examples.count_unknown(evaluator.scenes, run.encoder),
     }
+
+
+def _moved(data: DataSettings, **paths: str | Path) -> DataSettings:
+    """The run's data settings with those of the paths that are given."""
+    if paths["features"] and not (data.features == "release" or is_feature_file(data.features)):
+        raise InputError(f"the run's features are {data.features}, which no file can replace")
+    changes: dict[str, Any] = {
+        field: str(Path(path).expanduser().absolute()) for field, path in paths.items() if path
+    }
+    return dataclasses.replace(data, **changes)
+
+
+def _by_parsed_nodes(scene: Scene) -> Scene:
+    """Where Ref-Reasoning's file gives no count of nodes, the parser's stands in."""
+    expressions = (
+        dataclasses.replace(e, category=e.category or node_category(len(parse(e.text).nodes)))
+        for e in scene.expressions
+    )
+    return dataclasses.replace(scene, expressions=tuple(expressions))
 
 
 def _write_predictions(

@@ -18,7 +18,7 @@ from refexp.devices import Devices, keep_compiled_code
 from refexp.evaluation.evaluator import Evaluator
 from refexp.run import Run
 from refexp.settings import Settings, TrainSettings
-from refexp.training import resume, start
+from refexp.training import inherit, resume, start
 from refexp.training.loop import Trainer
 from refexp.training.step import State, initial_state
 from refexp_core.batching.batcher import TrainingBatches
@@ -54,8 +54,12 @@ def train(
     with _exclusive(folder):
         # A run that never got to a checkpoint loses nothing by starting afresh.
         old = Run.open(folder) if Checkpoints(folder).steps() else None
+        parent = None
         if old:
             resume.check_same_config(old, settings)
+        elif settings.train.init_from:
+            parent = Run.open(settings.train.init_from)
+            inherit.check_fits(parent, settings)
         if scenes is None:
             scenes, validation_scenes = _load(settings)
         else:
@@ -64,11 +68,12 @@ def train(
         scenes = _training_scenes(scenes, sets)
         if old:
             resume.check_same_data(old, settings, scenes)
-        trainer = _trainer(old or start.new_run(folder, settings, scenes), settings, scenes)
+        run = old or start.new_run(folder, settings, scenes, parent)
+        trainer = _trainer(run, settings, scenes, parent)
         if validation_scenes and trainer.progress.step < trainer.total_steps:
             trainer.evaluator = _validator(trainer, validation_scenes)
-        trainer.run.settings = settings
-        trainer.run.save()
+        run.settings = settings
+        run.save()
         if trainer.progress.step < trainer.total_steps:
             trainer.train()
 
@@ -121,7 +126,7 @@ def _training_scenes(scenes: Sequence[Scene], sets: bool) -> list[Scene]:
     return selected
 
 
-def _trainer(run: Run, settings: Settings, scenes: Sequence[Scene]) -> Trainer:
+def _trainer(run: Run, settings: Settings, scenes: Sequence[Scene], parent: Run | None) -> Trainer:
     """A trainer at the run's latest checkpoint, or at its start."""
     devices, recipe, checkpoints = Devices(), settings.train, run.checkpoints
     batches = TrainingBatches(
@@ -144,7 +149,7 @@ def _trainer(run: Run, settings: Settings, scenes: Sequence[Scene]) -> Trainer:
         progress = checkpoints.progress(step)
         logger.info(f"resuming at step {step}" if step < total else "training is complete already")
     else:
-        variables = start.initial_variables(run.model, batches[0].batches[0], settings.seed)
+        variables = start.first_weights(run, batches[0].batches[0], parent)
         state, progress = initial_state(variables), Progress()
     return Trainer(run, batches, None, devices, state, progress, total)
 

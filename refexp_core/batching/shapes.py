@@ -24,7 +24,9 @@ class ShapeLadder:
     rung three times as many as the one before. Most batches fit the first, nearly all the second.
     """
 
-    def __init__(self, sample: Sequence[Shares], *, first: float, limit: Callable[[Shape], Shape]):
+    def __init__(
+        self, sample: Sequence[Shares], *, first: float, limit: Callable[[Shape], Shape]
+    ) -> None:
         """`limit` cuts a shape down to the sizes that no batch can pass."""
         self._sample, self._first, self._limit = sample, first, limit
         self.rung = functools.cache(self._rung)

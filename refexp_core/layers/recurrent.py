@@ -1,6 +1,7 @@
 """PyTorch's LSTM and GRU, with its gate order and its two biases."""
 
 import functools
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -85,7 +86,7 @@ def _recur(reverse: bool, drive: Array, kernel: Array, keep: Array) -> Array:
 def _recur_and_record(
     reverse: bool, drive: Array, kernel: Array, keep: Array
 ) -> tuple[Array, tuple[Array, ...]]:
-    def step(state: tuple[Array, Array], now: tuple[Array, Array]) -> tuple:
+    def step(state: tuple[Array, Array], now: tuple[Array, Array]) -> tuple[Any, Any]:
         drive, keep = now
         hidden_before, cell_before = state[0] * keep, state[1] * keep
         gates = _activate(drive + hidden_before @ kernel)
@@ -104,7 +105,7 @@ def _recur_backward(reverse: bool, record: tuple[Array, ...], d_states: Array) -
     kernel, keep, gates, hidden_before, cell_before = record
     transposed = kernel.T
 
-    def step(d_state: tuple[Array, Array], now: tuple[Array, ...]) -> tuple:
+    def step(d_state: tuple[Array, Array], now: tuple[Array, ...]) -> tuple[Any, Array]:
         d_output, gates, cell_before, keep = now
         i, f, g, o = jnp.split(gates, 4, -1)
         squashed = jnp.tanh(f * cell_before + i * g)

@@ -7,7 +7,7 @@ from refexp_core import limits
 from refexp_core.errors import InputError
 from refexp_core.text import phrasing
 from refexp_core.text.graph import LanguageGraph
-from refexp_core.text.parser import parse
+from refexp_core.text.parser import parse_or_none, single_node
 from refexp_core.text.tokens import split_words
 
 
@@ -15,6 +15,7 @@ class Reading(NamedTuple):
     phrases: list[phrasing.Phrase]
     graph: LanguageGraph | None = None
     steps: Sequence[phrasing.Step] = ()
+    unstructured: bool = False  # the parser could make nothing but one node of it
 
 
 class Reader:
@@ -27,7 +28,13 @@ class Reader:
         self.name = name
         self.follows_graphs = name in phrasing.GRAPH_PHRASINGS
         self.roles = phrasing.GRAPH_PHRASINGS.get(name, ())
-        self.graphs = {key_of(" ".join(graph.tokens)): graph for graph in graphs}
+        self.graphs: dict[str, LanguageGraph] = {}
+        self.add_graphs(graphs)
+
+    def add_graphs(self, graphs: Iterable[LanguageGraph]) -> None:
+        self.graphs |= {key_of(" ".join(graph.tokens)): graph for graph in graphs}
+        if self.graphs and not self.follows_graphs:
+            raise InputError("language graphs were given, but this model reads whole sentences")
 
     def read(self, text: str) -> Reading:
         words = split_words(text)
@@ -39,9 +46,11 @@ class Reader:
             )
         if not self.follows_graphs:
             return Reading([phrasing.SENTENCE_PHRASINGS[self.name](text)])
-        graph = self.graphs.get("".join(words)) or parse(text)
+        graph = self.graphs.get("".join(words)) or parse_or_none(text)
+        unstructured, graph = graph is None, graph or single_node(text)
         steps = phrasing.plan(graph)
-        return Reading([role(graph, step) for step in steps for role in self.roles], graph, steps)
+        phrases = [role(graph, step) for step in steps for role in self.roles]
+        return Reading(phrases, graph, steps, unstructured)
 
     def attends_to(self, word: str) -> bool:
         if not self.follows_graphs:

@@ -1,0 +1,62 @@
+"""Word vectors from a GloVe text file."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from refexp_core.errors import InputError
+from refexp_core.text.vocabulary import Vocabulary
+
+logger = logging.getLogger(__name__)
+
+
+def with_glove(embedding: np.ndarray, words: Vocabulary, path: Path, first: int = 0) -> np.ndarray:
+    """The table with the file's vectors from row `first` on. Other such rows get their scale."""
+    size = embedding.shape[1]
+    wanted = {word: row for row, word in enumerate(words.names) if row >= first}
+    found = _read(path, wanted, size)
+    if not found and not first:
+        raise InputError(f"{path} has a vector for none of the training words")
+    logger.info(f"{path.name} has vectors for {len(found):,} of {len(wanted):,} words")
+    table = embedding.copy()
+    if found:
+        vectors = np.stack(list(found.values()))
+        table[first:] *= vectors.std() / table[first:].std()
+        table[list(found)] = vectors
+    return table
+
+
+def _read(path: Path, wanted: dict[str, int], size: int) -> dict[int, np.ndarray]:
+    found: dict[int, np.ndarray] = {}
+    number = 0
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, start=1):
+                start = line.split(maxsplit=1)
+                if not start or start[0] not in wanted:
+                    continue
+                numbers = start[-1].split()
+                if not _is_number(numbers[0]):
+                    continue  # a longer entry, such as ". . ." in the 840B vectors
+                if len(numbers) != size:
+                    raise ValueError(
+                        f"it has {len(numbers)} numbers, but model.embedding_size is {size}"
+                    )
+                vector = np.array(numbers, np.float32)
+                if not np.isfinite(vector).all():
+                    raise ValueError("it has a NaN or infinite number")
+                found.setdefault(wanted[start[0]], vector)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; is it still zipped?") from None
+    except ValueError as error:
+        raise InputError(f"{path}, line {number}: {error}") from None
+    return found
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
