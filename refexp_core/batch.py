@@ -23,6 +23,10 @@ class Steps(NamedTuple):
     either: Bool[Array, "expressions steps"]  # the subject joins its edges with "or"
     rank: Bool[Array, "expressions steps ranks"]  # the subject's ordinal, one-hot; all false: none
 
+    def compares_objects(self) -> Bool[Array, "expressions steps"]:
+        """The steps that look at pairs of objects: those with a relation or an ordinal."""
+        return (self.mask & (self.source >= 0) & ~self.identity) | self.rank.any(-1)
+
 
 class Packing(NamedTuple):
     """Where the real entries lie, so that wide layers can skip the padding.
@@ -35,6 +39,7 @@ class Packing(NamedTuple):
     pairs: Int[Array, " rows"]  # [images, objects, objects]
     candidates: Int[Array, " rows"]  # [expressions, objects]
     candidate_pairs: Int[Array, " rows"]  # [expressions, objects, objects]
+    step_pairs: Int[Array, " rows"]  # [candidate pair rows, steps]
     phrases: Int[Array, " rows"]  # [expressions, phrases]
     lanes: Int[Array, "length lanes"]  # [phrase rows, length]; a lane holds several phrases
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from data_pipelines.files import opening, parsing
 from refexp_core.errors import InputError
 from refexp_core.text.vocabulary import Vocabulary
 
@@ -29,29 +30,23 @@ def with_glove(embedding: np.ndarray, words: Vocabulary, path: Path, first: int 
 
 def _read(path: Path, wanted: dict[str, int], size: int) -> dict[int, np.ndarray]:
     found: dict[int, np.ndarray] = {}
-    number = 0
-    try:
-        with path.open(encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, start=1):
-                start = line.split(maxsplit=1)
-                if not start or start[0] not in wanted:
-                    continue
-                numbers = start[-1].split()
-                if not _is_number(numbers[0]):
-                    continue  # a longer entry, such as ". . ." in the 840B vectors
-                if len(numbers) != size:
-                    raise ValueError(
-                        f"it has {len(numbers)} numbers, but model.embedding_size is {size}"
-                    )
-                vector = np.array(numbers, np.float32)
-                if not np.isfinite(vector).all():
-                    raise ValueError("it has a NaN or infinite number")
-                found.setdefault(wanted[start[0]], vector)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; is it still zipped?") from None
-    except ValueError as error:
-        raise InputError(f"{path}, line {number}: {error}") from None
+    with opening(path), path.open(encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, start=1):
+            start = line.split(maxsplit=1)
+            if not start or start[0] not in wanted:
+                continue
+            numbers = start[-1].split()
+            if not _is_number(numbers[0]):
+                continue  # a longer entry, such as ". . ." in the 840B vectors
+            with parsing(f"{path}, line {number},"):
+                found.setdefault(wanted[start[0]], _vector(numbers, size))
     return found
+
+
+def _vector(numbers: list[str], size: int) -> np.ndarray:
+    if len(numbers) != size:
+        raise ValueError(f"it has {len(numbers)} numbers, but model.embedding_size is {size}")
+    return np.asarray_chkfinite(numbers, np.float32)
 
 
 def _is_number(text: str) -> bool:

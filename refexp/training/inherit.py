@@ -50,8 +50,9 @@ def inherit(fresh: dict[str, Any], run: Run, parent: Run) -> dict[str, Any]:
         new_labels and not run.encoder.labels
     ):
         raise InputError(
-            f"{parent.folder} was trained on other features: {parent.feature_size} numbers of "
-            f"{parent.settings.data.features}, not {run.feature_size} of {run.settings.data.features}"
+            f"{parent.folder} was trained on other features: "
+            f"{parent.feature_size} numbers of {parent.settings.data.features}, "
+            f"not {run.feature_size} of {run.settings.data.features}"
         )
     old = traverse_util.flatten_dict(parent.variables())
     variables = traverse_util.flatten_dict(fresh)

@@ -17,6 +17,11 @@ _PLACES = ("data.source", "data.cache_dir")
 
 
 def check_same_config(run: Run, settings: Settings) -> None:
+    if not run.training_data:
+        raise InputError(
+            f"{run.folder} was imported, so it has no training to resume; to train it further, "
+            f"use a new workdir and --config.train.init_from={run.folder}"
+        )
     old, new = dict(flatten(run.settings.to_dict())), dict(flatten(settings.to_dict()))
     differing = [name for name in old | new if old.get(name) != new.get(name)]
     if "model.name" in differing:

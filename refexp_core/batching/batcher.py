@@ -89,7 +89,7 @@ class TrainingBatches:
         self.steps_per_epoch = self._order.groups_per_epoch / self._groups
         self._most_objects = max(1, *(len(scene.boxes) for scene in scenes))
         sample = [self._shares(step) for step in range(_SAMPLE_BATCHES)]
-        self._ladder = ShapeLadder(sample, first=1.5, limit=self._limit)
+        self._ladder = ShapeLadder(sample, first=2.0, limit=self._limit)
 
     def __getitem__(self, step: int) -> Padded:
         shares = self._shares(step)

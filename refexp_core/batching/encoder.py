@@ -19,6 +19,7 @@ class Encoded(NamedTuple):
     lengths: tuple[int, ...]  # of the phrases
     steps: np.ndarray  # [steps, the fields of batch.Steps]
     highest_rank: int
+    comparing_steps: int  # as `Steps.compares_objects` counts them
 
 
 class Encoder:
@@ -36,7 +37,11 @@ class Encoder:
             tokens = np.array(self.words.ids(itertools.chain(*reading.phrases)), np.int32)
             lengths, steps = tuple(map(len, reading.phrases)), _step_rows(reading)
             highest_rank = max((step[-1] for step in steps), default=0)
-            encoded = Encoded(tokens, lengths, np.array(steps, np.int16), highest_rank)
+            comparing = sum(
+                (source >= 0 and not identity) or rank > 0
+                for _, source, _, identity, _, rank in steps
+            )
+            encoded = Encoded(tokens, lengths, np.array(steps, np.int16), highest_rank, comparing)
             self._encoded[expression.text] = encoded
         return encoded
 

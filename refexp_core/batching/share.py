@@ -31,6 +31,7 @@ class Shape(NamedTuple):
     pair_rows: int
     candidate_rows: int
     candidate_pair_rows: int
+    step_pair_rows: int
     phrase_rows: int
     lanes: int
 
@@ -55,6 +56,7 @@ class Share:
         """The least shape that holds this share, if phrases are padded to `length`."""
         length = max(length, self.longest)
         pairs = self._objects * (self._objects - 1) * self._pairs
+        comparing = np.array([e.comparing_steps for e in self._encoded], int)
         sizes = Shape(
             images=len(self.groups),
             objects=self._objects.max(initial=0),
@@ -66,6 +68,7 @@ class Share:
             pair_rows=pairs.sum(),
             candidate_rows=self._objects @ self._expressions,
             candidate_pair_rows=pairs @ self._expressions,
+            step_pair_rows=np.repeat(pairs, self._expressions) @ comparing,
             phrase_rows=len(self._lengths),
             lanes=self._assign_lanes(length)[2],
         )
@@ -120,7 +123,16 @@ class Share:
     def _packing(self, batch: Batch, shape: Shape) -> Packing:
         objects = np.asarray(batch.object_mask)
         candidates = objects[batch.image_index] & batch.expression_mask[:, None]
-        unused = np.zeros(0, np.int32)
+        pairs = candidate_pairs = step_pairs = np.zeros(0, np.int32)
+        if self._pairs:
+            pairs = _rows(pair_mask(objects), shape.pair_rows)
+            candidate_pairs = _rows(pair_mask(candidates), shape.candidate_pair_rows)
+        if self._pairs and batch.steps:
+            expression = candidate_pairs // shape.objects**2
+            comparing = batch.steps.compares_objects()[expression[expression < shape.expressions]]
+            step_pairs = _filled(
+                np.flatnonzero(comparing), shape.step_pair_rows, len(expression) * shape.steps
+            )
 
         lane, offset, _ = self._assign_lanes(shape.length)
         phrase, place = np.nonzero(_prefixes(np.array(self._lengths, int), shape.length))
@@ -128,11 +140,10 @@ class Share:
         lanes[offset[phrase] + place, lane[phrase]] = phrase * shape.length + place
         return Packing(
             objects=_rows(objects, shape.object_rows),
-            pairs=_rows(pair_mask(objects), shape.pair_rows) if self._pairs else unused,
+            pairs=pairs,
             candidates=_rows(candidates, shape.candidate_rows),
-            candidate_pairs=(
-                _rows(pair_mask(candidates), shape.candidate_pair_rows) if self._pairs else unused
-            ),
+            candidate_pairs=candidate_pairs,
+            step_pairs=step_pairs,
             phrases=_rows(batch.tokens[..., 0] != 0, shape.phrase_rows),
             lanes=lanes,
         )

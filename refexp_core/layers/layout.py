@@ -45,6 +45,14 @@ class Layout:
         return self._rows("candidate_pairs", pair_mask(self.candidates.mask))
 
     @cached_property
+    def step_pairs(self) -> Rows:
+        """For each candidate pair, the steps of its expression that compare objects."""
+        assert self.batch.steps is not None
+        pairs = self.candidate_pairs
+        comparing = take(self.batch.steps.compares_objects(), pairs.coordinate(0))
+        return self._rows("step_pairs", comparing & pairs.real[:, None])
+
+    @cached_property
     def features(self) -> Float[Array, "object_rows size"]:
         return self.objects.pack(self.batch.features)
 

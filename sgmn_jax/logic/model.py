@@ -5,40 +5,23 @@ from typing import ClassVar
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from refexp_core.batch import Batch, Steps
 from refexp_core.layers.dropout import Dropout
 from refexp_core.layers.layout import Layout
 from refexp_core.layers.linear import Linear
 from refexp_core.layers.phrases import Phrases
-from refexp_core.layers.rows import Rows, take
+from refexp_core.layers.rows import take
 from refexp_core.model import Model, Output
 from sgmn_jax.executor import execute
+from sgmn_jax.logic.attend import AttendNode, AttendOrder, AttendRelation
 from sgmn_jax.logic.rules import LogicRules, Seen
 from sgmn_jax.logic.scene_encoder import SceneEncoder
 from sgmn_jax.phrase_encoder import PhraseEncoder
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 _TINY = 1e-12
-
-
-class Attend(nn.Module):
-    """`query · item + bias(query)`, for each step's phrase and each of its expression's items."""
-
-    @nn.compact
-    def __call__(
-        self,
-        phrases: Float[Array, "expressions steps size"],
-        items: Float[Array, "items width"],
-        rows: Rows,
-        item: Int[Array, " rows"],
-    ) -> Float[Array, "steps rows"]:
-        expression = rows.coordinate(0)
-        query = Linear(items.shape[-1], name="query")(phrases)
-        bias = Linear(1, name="bias")(phrases)[..., 0]
-        products = take(query, expression) * take(items, item)[:, None]
-        return (products.sum(-1) + take(bias, expression)).T
 
 
 class SGMNLogic(Model):
@@ -90,21 +73,13 @@ class SGMNLogic(Model):
         )
         phrases = self._encode_phrases(batch, batch.steps, train)
 
-        def attend_objects(name: str, phrases: Array) -> Array:
-            return Attend(name=name)(phrases, scene.objects, candidates, layout.candidate_object)
-
-        def attend_pairs(name: str, role: int, edges: Array) -> Array:
-            return Attend(name=name)(phrases[:, :, role], edges, pairs, layout.candidate_pair_pair)
-
         def per_candidate(per_expression: Array) -> Array:
             return take(per_expression, candidates.coordinate(0)).swapaxes(0, 1)
 
-        # z_ij - z_ji is linear in the edges' difference, and the bias cancels.
-        lead = scene.geometry - take(scene.geometry, layout.pair_reverse)
         seen = Seen(
-            node=nn.sigmoid(attend_objects("attend_node", phrases[:, :, NODE])),
-            gamma=nn.sigmoid(attend_pairs("attend_relation", RELATION, scene.edges)),
-            before=nn.sigmoid(self._order(phrases[:, :, DIRECTION], lead, layout)),
+            node=nn.sigmoid(AttendNode(name="attend_node")(phrases[:, :, NODE], scene, layout)),
+            gamma=AttendRelation(name="attend_relation")(phrases[:, :, RELATION], scene, layout),
+            before=AttendOrder(name="attend_order")(phrases[:, :, DIRECTION], scene, layout),
         )
         if self.gates:
             edge, ordinal = map(per_candidate, self._trust(phrases, batch.steps))
@@ -117,7 +92,7 @@ class SGMNLogic(Model):
             logits -= jnp.log(nn.relu(1 - p) + 1e-7)
         if self.phrasing == "parts_and_sentence":
             sentence = phrases[:, :, SENTENCE].sum(1, keepdims=True)  # one step holds it
-            logits += attend_objects("attend_sentence", sentence)[0]
+            logits += AttendNode(name="attend_sentence")(sentence, scene, layout)[0]
         logits = layout.mask_scores(candidates.unpack(logits))
         scores = nn.sigmoid(logits) if self.answers_with_sets else nn.softmax(logits)
 
@@ -146,11 +121,6 @@ class SGMNLogic(Model):
         whole = phrases.rows.unpack(Dropout(self.dropout)(whole, train=train))
         roles = 3 + (self.phrasing == "parts_and_sentence")
         return whole.reshape(*steps.mask.shape, roles, whole.shape[-1])
-
-    def _order(self, directions: Array, lead: Array, layout: Layout) -> Array:
-        query = Linear(self.edge_size, name="direction")(directions)
-        query = take(query, layout.candidate_pairs.coordinate(0))
-        return (query * take(lead, layout.candidate_pair_pair)[:, None]).sum(-1).T
 
     def _trust(self, phrases: Array, steps: Steps) -> tuple[Array, Array]:
         """For each step's edge, from its relation and its object, and for its ordinal."""
