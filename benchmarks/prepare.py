@@ -69,7 +69,9 @@ def write_ref_reasoning(folder: Path) -> None:
         for index in range(images)
     )
     _write(folder / "gt_objects/gt_objects_info.json", "{", info, "}")
-    corners = np.float32([[10 * i, 5 * i, 10 * i + 99, 5 * i + 99] for i in range(most_objects)])
+    corners = (np.outer(range(most_objects), [10, 5, 10, 5]) + np.array([0, 0, 99, 99])).astype(
+        "f4"
+    )
     with h5py.File(folder / "gt_objects/gt_objects_0.h5", "w") as file:
         file["bboxes"] = np.broadcast_to(corners, (images, most_objects, 4))
         file.create_dataset("features", (images, most_objects, _FEATURE_SIZE), "f4", fillvalue=1)

@@ -28,6 +28,6 @@ def load_extractor(settings: DataSettings) -> Extractor:
             f"unknown features {features!r}; give labels, patch, release, a .h5 file, "
             "or a ResNet's folder or name, such as timm/resnet18.a1_in1k"
         )
-    from data_pipelines.features import resnet  # imports JAX
+    from data_pipelines.features.resnet import load_extractor as load_resnet  # imports JAX
 
-    return resnet.load_extractor(features, settings.resnet)
+    return load_resnet(features, settings.resnet)
