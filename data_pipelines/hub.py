@@ -30,8 +30,9 @@ def model_folder(name: str, files: Sequence[str]) -> Path:
         if not all(isinstance(path, str) for path in paths):
             paths = [huggingface_hub.hf_hub_download(name, file) for file in files]
     except Exception as error:  # those of its HTTP client, which differs by version, come through
+        cause = first_line(error.__cause__ or error)  # the outer one always blames the network
         raise InputError(
             f"{name} is no folder here, and downloading it from Hugging Face failed "
-            f"({first_line(error)}); give a folder that holds its {', '.join(files)}"
+            f"({cause}); give a folder that holds its {', '.join(files)}"
         ) from error
-    return Path(paths[0]).parent
+    return Path(str(paths[0])).parent

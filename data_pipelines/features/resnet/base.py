@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -35,14 +36,15 @@ class ResNetExtractor(Extractor):
 @jax.jit(static_argnums=0)
 def _stage_maps(network: ResNet, params: dict, pixels: UInt8[Array, "height width 3"]) -> list[Map]:
     image = (pixels / 255 - MEAN) / DEVIATION
-    return [maps[0] for maps in network.apply({"params": params}, image[None])]
+    outputs: Any = network.apply({"params": params}, image[None])
+    return [maps[0] for maps in outputs]
 
 
 def join_stages(pooled: Sequence[Float[Array, "*boxes channels"]]) -> Float[Array, "*boxes size"]:
     """One stage as it is; several side by side, each with a root mean square of 1.
 
-    Their own scales differ severalfold, and in a model that divides a row by its norm the largest
-    would drown the others.
+    Their own scales differ, and a model that divides a whole row by its norm would favour the
+    largest.
     """
     if len(pooled) == 1:
         return pooled[0]

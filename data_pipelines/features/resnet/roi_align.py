@@ -36,7 +36,7 @@ class RoIAlignExtractor(ResNetExtractor):
 
 
 def input_shape(width: int, height: int, shorter_side: int) -> tuple[int, int]:
-    """The nearest of a few shapes. Pictures are stretched to it, as padding would reach the maps."""
+    """The nearest of a few shapes. Pictures are stretched to it: padding would reach the maps."""
     aspect = min(_ASPECTS, key=lambda each: abs(math.log(each * height / width)))
     return round(shorter_side * max(aspect, 1)), round(shorter_side / min(aspect, 1))
 

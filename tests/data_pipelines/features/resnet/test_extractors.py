@@ -1,0 +1,90 @@
+import dataclasses
+import json
+
+import jax
+import numpy as np
+import pytest
+
+from data_pipelines.features import resnet
+from data_pipelines.settings import ResNetSettings
+from refexp_core.errors import InputError
+
+BOX = np.array([[10.5, 5, 50, 40.25]], np.float32)
+
+
+@pytest.fixture(scope="module", params=["crop", "roi_align"])
+def extractor(request, weights):
+    return resnet.build_extractor(weights(18), ResNetSettings(request.param, (1, 2), 32))
+
+
+def random_boxes(count):
+    return np.random.default_rng(count).uniform(0, 48, (count, 4)).astype(np.float32)
+
+
+def test_features_do_not_depend_on_the_other_boxes(extractor, picture):
+    boxes = random_boxes(19)
+    alone = np.concatenate([extractor(picture, box[None]) for box in boxes])
+    np.testing.assert_array_equal(extractor(picture, boxes), alone)
+    assert len(np.unique(alone, axis=0)) == len(boxes)
+
+
+def test_each_of_several_stages_has_a_root_mean_square_of_one(extractor, picture):
+    features = extractor(picture, BOX)
+    assert (features.shape, features.dtype, extractor.size) == ((1, 192), np.float32, 192)
+    assert [np.mean(x**2) for x in np.split(features[0], [64])] == pytest.approx([1, 1], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("box", "same_as"),
+    [
+        ([80, -10, 50, 40], [80, 0, 16, 30]),
+        ([21.5, 7.5, 0, 0], [21.5, 7.5, 1, 1]),
+        ([500, 500, 10, 10], [95, 63, 1, 1]),
+    ],
+)
+def test_a_box_is_clipped_and_keeps_a_pixel(extractor, picture, box, same_as):
+    first, second = extractor(picture, np.array([box, same_as], np.float32))
+    assert np.isfinite(first).all()
+    np.testing.assert_array_equal(first, second)
+
+
+def test_no_boxes_give_no_rows(extractor, picture):
+    assert extractor(picture, np.zeros((0, 4))).shape == (0, extractor.size)
+
+
+def test_new_sizes_and_counts_compile_nothing_after_five_shapes(extractor, picture, caplog):
+    for shape in [(20, 40), (20, 30), (20, 20), (30, 20), (40, 20)]:
+        extractor(picture.resize(shape), BOX)
+    shapes = [(1, 1), (1, 900), (900, 1), (640, 480), (333, 500), (97, 101)]
+    with jax.log_compiles():
+        for count, shape in zip([1, 2, 7, 16, 17, 40], shapes, strict=True):
+            assert np.isfinite(extractor(picture.resize(shape), random_boxes(count))).all()
+        assert "Compiling" not in caplog.text
+        jax.jit(lambda x: x + 1)(0)
+        assert "Compiling" in caplog.text
+
+
+def test_the_identity_changes_with_each_setting_and_the_weights(weights):
+    changes = [{}, {"pooling": "roi_align"}, {"stages": (2,)}, {"size": 64}, {"jpeg_crops": True}]
+    extractors = [resnet.build_extractor(weights(18), ResNetSettings(**each)) for each in changes]
+    other = dataclasses.replace(weights(18), digest="other")
+    extractors.append(resnet.build_extractor(other, ResNetSettings()))
+    assert len({json.dumps(each.identity) for each in extractors}) == len(extractors)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"pooling": "max"},
+        {"stages": ()},
+        {"stages": 3},
+        {"stages": (0, 1)},
+        {"stages": (3, 3)},
+        {"size": 8},
+        {"size": 10**6},
+        {"jpeg_crops": True, "pooling": "roi_align"},
+    ],
+)
+def test_a_bad_setting_is_named(fields):
+    with pytest.raises(InputError, match=f"data.resnet.{next(iter(fields))} must be"):
+        ResNetSettings(**fields)
