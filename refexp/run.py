@@ -7,6 +7,7 @@ from typing import Any
 
 from refexp import files, graphs, models
 from refexp.checkpoints import Checkpoints
+from refexp.export import opening
 from refexp.settings import Settings
 from refexp_core.batching.batcher import Batcher
 from refexp_core.batching.encoder import Encoder
@@ -15,7 +16,7 @@ from refexp_core.model import Model
 from refexp_core.text.reader import Reader
 from refexp_core.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # of runs and of exports
 
 
 @dataclasses.dataclass
@@ -23,6 +24,7 @@ class Run:
     """Attributes:
     feature_size: The numbers that describe one object.
     training_data: A fingerprint of the examples, by which a resumed run knows them again.
+        Empty where the weights were trained elsewhere.
     """
 
     folder: Path
@@ -37,10 +39,12 @@ class Run:
 
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
-        folder = Path(folder).absolute()
-        if not cls.exists(folder):
+        """A run's folder, or a safetensors export's folder or Hugging Face name."""
+        folder = opening.locate(folder)
+        exported = opening.is_export(folder)
+        if not (exported or cls.exists(folder)):
             raise InputError(f"{folder} holds no run and no checkpoint: run.json is missing")
-        facts = files.read_json(folder / "run.json")
+        facts = files.read_json(folder / (opening.FACTS if exported else "run.json"))
         try:
             if facts["format_version"] > FORMAT_VERSION:
                 raise InputError(
@@ -53,7 +57,8 @@ class Run:
             given = graphs.read_graphs(folder / "graphs.jsonl") if settings.text.graphs else ()
             reader = Reader(settings.model["phrasing"], given)
             encoder = Encoder(reader, Vocabulary(names["words"]), labels)
-            return cls(folder, settings, encoder, facts["feature_size"], facts["training_data"])
+            training_data = {} if exported else facts["training_data"]
+            return cls(folder, settings, encoder, facts["feature_size"], training_data)
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"a JSON file in {folder} is damaged: {error!r}") from None
 
@@ -64,12 +69,15 @@ class Run:
             "training_data": self.training_data,
         }
         files.write_json(self.folder / "run.json", facts)  # first: it marks the folder as a run
-        words, labels = self.encoder.words, self.encoder.labels
         files.write_json(self.folder / "config.json", self.settings.to_dict())
-        names = {"words": words.names, "labels": labels and labels.names}
-        files.write_json(self.folder / "vocabulary.json", names)
+        files.write_json(self.folder / "vocabulary.json", self.names())
         if self.settings.text.graphs:
             graphs.write_graphs(self.folder / "graphs.jsonl", self.encoder.reader.graphs.values())
+
+    def names(self) -> dict[str, Any]:
+        """What vocabulary.json holds."""
+        words, labels = self.encoder.words, self.encoder.labels
+        return {"words": words.names, "labels": labels and labels.names}
 
     @functools.cached_property
     def model(self) -> Model:
@@ -77,6 +85,8 @@ class Run:
 
     @property
     def checkpoints(self) -> Checkpoints:
+        if opening.is_export(self.folder):
+            return opening.ExportedWeights(self)
         return Checkpoints(self.folder)
 
     def variables(self, checkpoint: str | int = "best") -> dict[str, Any]:

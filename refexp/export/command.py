@@ -1,0 +1,78 @@
+"""`refexp export` and `refexp.export_run`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refexp import files
+from refexp.devices import keep_compiled_code
+from refexp.export import companions, example, formats, opening, staging
+from refexp.export.portable.inputs import InputMaker
+from refexp.run import Run
+from refexp_core.errors import InputError
+from refexp_core.layers.masking import MASKED
+
+logger = logging.getLogger(__name__)
+TOLERANCE = 1e-4  # times the largest score, where that is above 1
+
+
+def export_run(
+    workdir: str | Path, format: str, output: str | Path, *, checkpoint: str | int = "best"
+) -> dict[str, Any]:
+    """Writes a run's model to a new folder, checks it, and returns what `refexp export` prints.
+
+    Args:
+        workdir: The run's folder.
+        format: `safetensors`, `torch`, `onnx`, `stablehlo` or `saved_model`.
+        output: The folder to make.
+        checkpoint: `best`, `latest` or a step.
+    """
+    run = Run.open(workdir)
+    step = run.checkpoints.find(checkpoint)
+    keep_compiled_code()
+
+    with staging.new_folder(output) as folder:
+        target = formats.load(format)
+        variables = run.variables(step)
+        companions.write_settings(run, folder, format, step)
+        companions.write_readme(run, folder, format, target.USAGE)
+        companions.copy_input_code(folder)
+
+        batches = example.make_examples(run)
+        inputs = list(map(InputMaker.open(folder), batches))
+        expected = example.expected_outputs(run, variables, batches)
+        files.write_json(folder / "example.json", batches[0])
+        np.savez(folder / "example.npz", allow_pickle=False, **inputs[0], **expected[0])
+
+        target.write(run, variables, folder, inputs[0])
+        exported = target.load(folder)
+        difference = max(
+            _checked_difference(np.asarray(exported(given)["scores"]), wanted["scores"], format)
+            for given, wanted in zip(inputs, expected, strict=True)
+        )
+
+    features = opening.without_paths(run.settings).data.features
+    if features != run.settings.data.features:
+        logger.warning(
+            f"the features come from {features}, which the export names but does not hold"
+        )
+    return {
+        "output": str(Path(output).expanduser().absolute()),
+        "format": format,
+        "model": run.settings.model["name"],
+        "step": step,
+        "largest_difference": difference,
+    }
+
+
+def _checked_difference(scores: np.ndarray, wanted: np.ndarray, format: str) -> float:
+    difference = float(np.abs(scores - wanted).max()) if scores.shape == wanted.shape else np.inf
+    limit = TOLERANCE * np.abs(wanted[wanted != MASKED]).max(initial=1)
+    if not difference <= limit:  # also where it is NaN
+        raise InputError(
+            f"the scores in {format} differ from JAX's by {difference:.2g}, and the limit is "
+            f"{limit:.2g}; nothing was written"
+        )
+    return difference

@@ -1,0 +1,32 @@
+"""Flat weights for any framework, which refexp opens as it does a run."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import jax
+import safetensors.numpy
+
+from refexp.export import opening, signature, tensors
+from refexp.export.formats import Inputs, Scorer
+from refexp.run import Run
+
+USAGE = """
+from refexp.export.formats.safetensors import load
+
+scores = load(".")(inputs)["scores"]
+"""
+
+
+def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
+    content = safetensors.numpy.save(tensors.to_tensors(variables), metadata={"format": "pt"})
+    (folder / opening.WEIGHTS).write_bytes(content)
+
+
+def load(folder: str | Path) -> Scorer:
+    run = Run.open(folder)
+
+    def apply(variables: Any, inputs: Inputs) -> dict[str, jax.Array]:
+        return signature.apply(run, variables, signature.as_batch(inputs))
+
+    return functools.partial(jax.jit(apply), run.variables())

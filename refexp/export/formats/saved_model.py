@@ -1,0 +1,56 @@
+"""TensorFlow's SavedModel, which holds the model as StableHLO and its weights as variables."""
+
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from data_pipelines.records.quiet_tensorflow import tf
+from refexp.export import signature
+from refexp.export.formats import Inputs, Scorer
+from refexp.export.formats.stablehlo import PLATFORMS, without_source_locations
+from refexp.run import Run
+
+USAGE = """
+import tensorflow as tf
+
+model = tf.saved_model.load(".")
+scores = model.serve(inputs)["scores"].numpy()
+"""
+
+
+def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
+    from jax.experimental import jax2tf  # imports TensorFlow, which must be quieted first
+
+    specs = signature.input_specs(run)
+    arrays, structure = jax.tree.flatten(variables)
+
+    def model(arrays: list[jax.Array], inputs: Inputs) -> dict[str, jax.Array]:
+        return signature.apply(run, structure.unflatten(arrays), signature.as_batch(inputs))
+
+    converted = jax2tf.convert(
+        model,
+        polymorphic_shapes=[None, {name: spec.open_shape() for name, spec in specs.items()}],
+        with_gradient=False,
+        native_serialization_platforms=PLATFORMS,
+    )
+    module = tf.Module()
+    module.weights = weights = [tf.Variable(array, trainable=False) for array in arrays]
+    module.serve = tf.function(
+        lambda inputs: converted(weights, inputs),
+        input_signature=[{name: _tensor_spec(name, spec) for name, spec in specs.items()}],
+        autograph=False,
+    )
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    with without_source_locations():
+        tf.saved_model.save(module, str(folder), signatures=module.serve, options=options)
+
+
+def load(folder: Path) -> Scorer:
+    model = tf.saved_model.load(str(folder))
+    return lambda inputs: model.serve(inputs)  # keeps `model` alive, which owns the variables
+
+
+def _tensor_spec(name: str, spec: signature.Spec) -> Any:
+    shape = [size if isinstance(size, int) else None for size in spec.shape]
+    return tf.TensorSpec(shape, spec.dtype, name)

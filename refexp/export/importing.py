@@ -1,0 +1,77 @@
+"""`refexp import` and `refexp.import_run`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, cast
+
+from refexp.checkpoints import Progress
+from refexp.export import authors, formats, opening, signature, staging, tensors
+from refexp.run import Run
+from refexp.settings import Settings
+from refexp.training.step import initial_state
+from refexp_core.errors import InputError
+
+
+def import_run(
+    checkpoint: str | Path,
+    workdir: str | Path,
+    *,
+    vocabulary: str | Path = "",
+    pool_length: int | None = None,
+) -> dict[str, Any]:
+    """Makes a new run from PyTorch's weights, and returns what `refexp import` prints.
+
+    Args:
+        checkpoint: The best.pth of MGA-Net's authors, or a state dict of an exported module.
+        workdir: The folder to make.
+        vocabulary: The authors' vocab.json, or the vocabulary.json in the module's export. By
+            default it is looked for beside the checkpoint.
+        pool_length: MGA-Net's `model.pool_length`, if not 55 or the export's.
+    """
+    file = Path(checkpoint).expanduser()
+    if not file.is_file():
+        raise InputError(f"{file} is not a file; name a best.pth or a model.pt")
+    words = Path(vocabulary).expanduser() if vocabulary else None
+
+    with staging.new_folder(workdir) as folder:
+        content = _read(file)
+        if authors.STATE in content:
+            words = words or file.with_name(authors.VOCABULARY)
+            run, variables = authors.from_checkpoint(content, file, words, folder)
+        else:
+            run = _run_like_export(words, file, folder)
+            variables = tensors.from_tensors(content, signature.variable_shapes(run), file)
+        if pool_length is not None:
+            run.settings = _with_pool_length(run.settings, pool_length)
+        run.save()
+        run.checkpoints.save(Progress(), *initial_state(variables), keep=1)
+
+    return {
+        "workdir": str(Path(workdir).expanduser().absolute()),
+        "model": run.settings.model,
+        "words": len(run.encoder.words),
+        "features": run.settings.data.features,
+    }
+
+
+def _read(file: Path) -> dict[str, Any]:
+    if file.suffix == ".safetensors":
+        return tensors.read_safetensors(file)
+    return cast(Any, formats.load("torch")).read(file)
+
+
+def _run_like_export(vocabulary: Path | None, file: Path, folder: Path) -> Run:
+    export = (vocabulary or file).parent
+    if not opening.is_export(export) or (vocabulary and vocabulary.name != "vocabulary.json"):
+        raise InputError(
+            f"{file} holds weights alone, without the 'opt' and {authors.STATE!r} of a best.pth; "
+            "put it into the export that it came from, or give --vocabulary=EXPORT/vocabulary.json"
+        )
+    return dataclasses.replace(Run.open(export.absolute()), folder=folder)
+
+
+def _with_pool_length(settings: Settings, pool_length: int) -> Settings:
+    if "pool_length" not in settings.model:
+        raise InputError(f"pool_length is MGA-Net's, but the model is {settings.model['name']}")
+    model = settings.model | {"pool_length": pool_length}
+    return Settings.from_dict(settings.to_dict() | {"model": model})

@@ -1,0 +1,38 @@
+"""The models in PyTorch, on padded batches. Equation numbers are those of each model's paper."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import torch
+
+from .baselines import CNN, CNNLSTM
+from .layers import Model
+from .logic import SGMNLogic
+from .mganet import MGANet
+from .sgmn import SGMN
+
+MODELS: dict[str, type[Model]] = {
+    "mganet": MGANet,
+    "sgmn": SGMN,
+    "logic": SGMNLogic,
+    "cnn": CNN,
+    "cnn_lstm": CNNLSTM,
+}
+
+
+def build_model(folder: str | Path) -> Model:
+    """The model that the export in `folder` describes, with new weights."""
+    facts, config, names = (
+        json.loads(Path(folder, f"{name}.json").read_bytes())
+        for name in ("export", "config", "vocabulary")
+    )
+    sizes = {"vocabulary_size": len(names["words"]), "feature_size": facts["feature_size"]}
+    return MODELS[config["model"]["name"]](SimpleNamespace(**config["model"], **sizes))
+
+
+def load_model(folder: str | Path) -> Model:
+    """The model of a `torch` export, in evaluation mode."""
+    model = build_model(folder)
+    model.load_state_dict(torch.load(Path(folder, "model.pt"), weights_only=True))
+    return model.eval()

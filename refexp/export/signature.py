@@ -1,0 +1,88 @@
+"""The inputs and outputs that all formats share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from refexp_core.batch import Batch, Steps
+
+if TYPE_CHECKING:
+    from refexp.run import Run
+
+
+class Spec(NamedTuple):
+    dtype: str
+    shape: tuple[str | int, ...]  # a name stands for a size that is left open
+    meaning: str
+
+    def open_shape(self) -> str:
+        return ", ".join(map(str, self.shape))
+
+
+_PER_OBJECT, _PER_STEP = ("expressions", "objects"), ("expressions", "steps")
+OUTPUTS = {
+    "scores": Spec("float32", _PER_OBJECT, "The highest is the answer; -1e9 for padding."),
+    "logits": Spec("float32", _PER_OBJECT, "What the loss and the probabilities are made of."),
+}
+_STEPS = {
+    "step_mask": Spec("bool", _PER_STEP, "The real steps: leaves and edges in inference order."),
+    "step_source": Spec("int32", _PER_STEP, "The step that completed the edge's object, or -1."),
+    "step_continues": Spec("bool", _PER_STEP, "The step before has the same subject."),
+    "step_identity": Spec("bool", _PER_STEP, "The subject is the object."),
+    "step_either": Spec("bool", _PER_STEP, "The subject joins its edges with 'or'."),
+    "step_rank": Spec("bool", (*_PER_STEP, "ranks"), "The subject's ordinal, one-hot, if any."),
+}
+
+
+def input_specs(run: Run) -> dict[str, Spec]:
+    roles = len(run.encoder.reader.roles)
+    phrases = {0: 1, 1: "steps"}.get(roles, f"{roles}*steps")
+    objects, words = ("images", "objects"), ("expressions", phrases, "length")
+    return {
+        "features": Spec("float32", (*objects, run.feature_size), "What each object looks like."),
+        "boxes": Spec("float32", (*objects, 4), "(x, y, w, h) in pixels."),
+        "image_size": Spec("float32", ("images", 2), "(width, height) in pixels."),
+        "object_mask": Spec("bool", objects, "The real objects. Padding comes last."),
+        "image_index": Spec("int32", ("expressions",), "The image that each expression is about."),
+        "tokens": Spec("int32", words, "Places in vocabulary.json's words; 0 pads."),
+        "attendable": Spec("bool", words, "The tokens that may get attention."),
+    } | (_STEPS if roles else {})
+
+
+def open_inputs(run: Run) -> dict[str, jax.ShapeDtypeStruct]:
+    """The inputs with symbolic sizes."""
+    scope = jax.export.SymbolicScope()
+    return {
+        name: jax.ShapeDtypeStruct(
+            jax.export.symbolic_shape(spec.open_shape(), scope=scope), spec.dtype
+        )
+        for name, spec in input_specs(run).items()
+    }
+
+
+def as_batch(inputs: Mapping[str, Any]) -> Batch:
+    expressions, objects = inputs["tokens"].shape[0], inputs["boxes"].shape[1]
+    return Batch(
+        **{name: inputs[name] for name in Batch._fields if name in inputs},
+        expression_mask=jnp.ones(expressions, bool),
+        referents=jnp.zeros((expressions, objects), bool),
+        steps=Steps(*(inputs[name] for name in _STEPS)) if "step_mask" in inputs else None,
+    )
+
+
+def apply(run: Run, variables: Any, batch: Batch) -> dict[str, jax.Array]:
+    """The outputs by name, in full float32 on any device."""
+    with jax.default_matmul_precision("highest"):
+        output = run.model.apply(variables, batch)
+    return {name: getattr(output, name) for name in OUTPUTS}
+
+
+def variable_shapes(run: Run) -> dict[str, Any]:
+    """The model's variables, with a `ShapeDtypeStruct` for each array."""
+    return jax.eval_shape(
+        lambda inputs: dict(run.model.init(jax.random.key(0), as_batch(inputs))), open_inputs(run)
+    )
