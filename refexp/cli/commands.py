@@ -3,8 +3,10 @@
 from typing import Any
 
 import refexp
+from refexp.cli import porting
 from refexp.cli.command import Command, Flag
 from refexp.cli.parse import PARSE
+from refexp.cli.predict import PREDICT
 
 
 def train(config: str, overrides: dict[str, str], workdir: str) -> dict[str, Any]:
@@ -73,8 +75,12 @@ COMMANDS = {
             Flag("graphs", "FILE", "Language graphs, one a line, that replace the parser's."),
             Flag("cache_dir", "DIR", "Another folder for prepared data."),
             Flag("predictions", "FILE", "Write each expression's answer here, as JSON by its id."),
+            Flag("report", "FILE.html", "Write a page of accuracies and explained answers here."),
         ],
     ),
     "prepare": Command(prepare, [_CONFIG]),
+    "predict": PREDICT,
     "parse": PARSE,
+    "export": Command(porting.export_run, [_WORKDIR, _CHECKPOINT, *porting.EXPORT_FLAGS]),
+    "import": Command(porting.import_run, porting.IMPORT_FLAGS),
 }

@@ -15,6 +15,7 @@ from refexp.devices import Devices, keep_compiled_code
 from refexp.evaluation import metrics
 from refexp.evaluation.evaluator import Evaluator
 from refexp.graphs import read_graphs
+from refexp.prediction.predictor import Predictor
 from refexp.run import Run
 from refexp_core.errors import InputError
 from refexp_core.scene import Scene
@@ -32,6 +33,7 @@ def evaluate(
     graphs: str | Path = "",
     cache_dir: str | Path = "",
     predictions: str | Path = "",
+    report: str | Path = "",
     scenes: Sequence[Scene] | None = None,
 ) -> dict[str, Any]:
     """Evaluates a run, and returns what `refexp eval` prints.
@@ -46,11 +48,13 @@ def evaluate(
         graphs: Language graphs, one a line, that replace the parser's.
         cache_dir: Another folder for prepared data.
         predictions: A JSON file to write each expression's answer to, by its id.
+        report: An HTML file to write the accuracies to, with a gallery of explained answers.
         scenes: Scenes in memory, in place of the dataset.
     """
     run = Run.open(workdir)
     step = run.checkpoints.find(checkpoint)
     predictions_file = files.output_file(predictions) if predictions else None
+    report_file = files.output_file(report) if report else None
     data = _moved(
         run.settings.data,
         source=source,
@@ -63,23 +67,24 @@ def evaluate(
     keep_compiled_code(cache_dir)  # never the run's own choice: cached code gets executed
 
     devices = Devices()
-    variables = devices.replicate(run.variables(step))
+    variables = run.variables(step)
     if scenes is None:
         split = split or run.settings.train.validation_split or prepare.default_splits(data)[1]
         scenes = prepare.load_split(data, split)
         dataset, features = data.dataset, prepare.feature_description(data)
+        image_folder = prepare.image_folder(data)
         if dataset == "ref_reasoning":
             scenes = [_by_parsed_nodes(scene) for scene in scenes]
     else:
         examples.check_in_memory(scenes)
         dataset, features = "in memory", "labels" if run.encoder.labels else "in memory"
+        image_folder = Path()
     evaluator = Evaluator(run, scenes, devices)
-    answers = list(evaluator.answers(variables))
+    answers = list(evaluator.answers(devices.replicate(variables)))
 
     if predictions_file:
         _write_predictions(predictions_file, answers, evaluator.scenes)
-    summary = metrics.summarise(answers)
-    return {
+    summary = {
         "model": run.settings.model["name"],
         "step": step,
         "dataset": dataset,
@@ -87,10 +92,15 @@ def evaluate(
         "boxes": "detected" if data.detections else "ground_truth",
         "features": features,
         **({"recall": metrics.candidate_recall(answers)} if data.detections else {}),
-        **summary,
+        **metrics.summarise(answers),
         "left_out": evaluator.left_out,
         **examples.count_unknown(evaluator.scenes, run.encoder),
     }
+    if report_file:
+        from refexp.explain.report import write_report  # imports matplotlib
+
+        write_report(report_file, summary, answers, Predictor(run, variables), image_folder)
+    return summary
 
 
 def _moved(data: DataSettings, **paths: str | Path) -> DataSettings:

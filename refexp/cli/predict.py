@@ -1,0 +1,104 @@
+"""`refexp predict`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import refexp
+from refexp.cli.command import Command, Flag, UsageError
+
+
+def predict(
+    workdir: str,
+    expression: list[str],
+    image: str = "",
+    size: str = "",
+    boxes: str | None = None,
+    features: str | None = None,
+    graphs: str = "",
+    figure: str = "",
+    detector: str = "",
+    checkpoint: str = "best",
+) -> dict[str, Any]:
+    """Find the objects in an image that sentences refer to.
+
+    Example:
+      refexp predict --workdir=runs/first --image=scene.png --boxes=boxes.json \\
+        --expression="the cube left of the red ball" --figure=why.png
+    """
+    if bool(image) == bool(size):
+        raise UsageError("give either --image=FILE or, where no pixels are needed, --size=WxH")
+    if boxes and detector:
+        raise UsageError("give either --boxes or --detector")
+    source = image or _size(size)
+    figures = _figure_files(figure, len(expression), image) if figure else []
+    queries = _with_graphs(expression, graphs) if graphs else expression
+
+    predictor = refexp.load(workdir, checkpoint, detector=detector)
+    predictions = predictor.predict(source, queries, boxes, features)
+    records = [
+        p.to_json() | {"expression": e} for p, e in zip(predictions, expression, strict=True)
+    ]
+    for prediction, record, path in zip(predictions, records, figures, strict=False):
+        prediction.save_figure(path)
+        record["figure"] = str(path)
+    return {
+        "model": predictor.run.settings.model["name"],
+        "boxes": "given" if boxes else "detected",
+        "features": predictor.objects.features,
+        "predictions": records,
+    }
+
+
+def _size(text: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"(\d{1,9})\s*[xX]\s*(\d{1,9})", text)
+    if not sides:
+        raise UsageError(f"--size is {text!r}; give the width and the height, as in 480x320")
+    return int(sides[1]), int(sides[2])
+
+
+def _figure_files(name: str, count: int, image: str) -> list[Path]:
+    from refexp.explain.formats import figure_file
+
+    path = figure_file(name)
+    numbered = [path.with_stem(f"{path.stem}-{number}") for number in range(1, count + 1)]
+    paths = numbered if count > 1 else [path]
+    if Path(image).is_file() and any(p.exists() and p.samefile(image) for p in paths):
+        raise UsageError(f"the figure would overwrite the image {image}")
+    return paths
+
+
+def _with_graphs(expressions: list[str], path: str) -> list[Any]:
+    from refexp.graphs import read_graphs
+    from refexp_core.text.reader import key_of
+
+    graphs = {key_of(" ".join(graph.tokens)): graph for graph in read_graphs(path)}
+    if not any(key_of(text) in graphs for text in expressions):
+        raise refexp.InputError(f"no graph in {path} has the tokens of an expression")
+    return [graphs.get(key_of(text), text) for text in expressions]
+
+
+PREDICT = Command(
+    predict,
+    [
+        Flag("workdir", "RUN", "The run's folder.", required=True),
+        Flag("expression", "TEXT", "Repeat it for several.", required=True, repeated=True),
+        Flag("image", "FILE", "The picture."),
+        Flag("size", "WxH", "In place of --image, for a run on labels or ready features."),
+        Flag(
+            "boxes",
+            "FILE",
+            'A JSON list of [x, y, w, h], or of objects with "bbox" and "labels". Without it '
+            "the objects are detected.",
+        ),
+        Flag("features", "FILE", "The boxes' ready features, as .npy or .h5."),
+        Flag("graphs", "FILE", "Language graphs, one a line, that replace the parser's."),
+        Flag(
+            "figure",
+            "FILE",
+            "Draw the reasoning as .png, .pdf or .svg. Several expressions get FILE-1, FILE-2, ...",
+        ),
+        Flag("detector", "NAME", "A DETR's name or folder; facebook/detr-resnet-50 by default."),
+        Flag("checkpoint", "WHICH", "best (the default), latest or a step."),
+    ],
+)

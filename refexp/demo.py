@@ -1,0 +1,82 @@
+"""Trains SGMN-Logic on `shapes` from pixels, evaluates it, and draws one of its predictions.
+
+python -m refexp.demo [FOLDER]
+"""
+
+import json
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+import refexp
+from data_pipelines import prepare
+from refexp.cli.main import _log_to_stderr
+from refexp_core.errors import InputError
+from refexp_core.scene import Expression, Scene
+from refexp_core.text.parser import parse
+
+CONFIG = "logic:shapes,small"
+
+
+def run_demo(folder: str | Path = "runs/demo", config: ConfigDict | str = CONFIG) -> Path:
+    """Returns the figure's file. The example's picture and boxes are written beside it."""
+    folder = Path(folder)
+    refexp.train(config, folder)
+    print(json.dumps(refexp.evaluate(folder), indent=2))
+    return draw_example(folder)
+
+
+def draw_example(folder: Path) -> Path:
+    predictor = refexp.load(folder)
+    data = predictor.run.settings.data
+    scene, expression = choose_example(prepare.load_split(data, prepare.default_splits(data)[1]))
+    image, boxes, figure = (folder / name for name in ("scene.jpg", "boxes.json", "prediction.png"))
+    image.write_bytes((prepare.image_folder(data) / scene.image).read_bytes())
+    boxes.write_text(json.dumps(scene.boxes.tolist()) + "\n")
+
+    prediction = predictor.predict(image, expression.text, boxes)
+    prediction.save_figure(figure)
+    print(
+        f"\n{expression.text}\n"
+        f"answered {sorted(prediction.answer)}, annotated {sorted(expression.referents)}; "
+        f"the reasoning is drawn in {figure}\n\nTry a sentence of your own:\n  refexp predict "
+        + shlex.join([f"--workdir={folder}", f"--image={image}", f"--boxes={boxes}"])
+        + ' --expression="the large things" --figure=why.png',
+        file=sys.stderr,
+    )
+    return figure
+
+
+def choose_example(scenes: Sequence[Scene]) -> tuple[Scene, Expression]:
+    """A chain of two hops that makes a telling figure. The model's answers play no part."""
+
+    def merits(example: tuple[Scene, Expression]) -> tuple[int, ...]:
+        scene, expression = example
+        nodes = parse(expression.text).nodes
+        return (
+            expression.category == "two_hop",
+            len(expression.referents) == 1,
+            len(scene.boxes) >= 8,
+            sum(node.ordinal is not None for node in nodes) == 1,
+            sum(node.text != node.head for node in nodes),  # noun phrases with attributes
+            -len(expression.text),
+        )
+
+    return max(((scene, e) for scene in scenes for e in scene.expressions), key=merits)
+
+
+def main(arguments: Sequence[str]) -> None:
+    if len(arguments) > 1 or any(argument.startswith("-") for argument in arguments):
+        sys.exit(__doc__)
+    _log_to_stderr()
+    try:
+        run_demo(*arguments)
+    except (InputError, OSError) as error:
+        sys.exit(f"refexp: {error}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

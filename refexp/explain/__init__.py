@@ -1,0 +1,1 @@
+"""Showing a model's reasoning: figures, and the report of an evaluation."""

@@ -1,0 +1,51 @@
+"""A prediction as a figure, and a figure as a file."""
+
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from refexp.explain import modules, reasoning, scores
+from refexp.explain.formats import figure_file
+from refexp.explain.sheet import MUTED, Sheet, shortened
+from refexp.prediction.result import Prediction
+
+_MOST_PIXELS = 30e6  # a very large graph is drawn coarser
+
+
+def draw(prediction: Prediction, truth: Sequence[int] = ()) -> Figure:
+    """The figure that suits the model. The objects in `truth` get a dashed green outline."""
+    sheet = Sheet()
+    if prediction.graph is not None:
+        captions = [reasoning.draw(sheet, prediction, truth)]
+    elif "step_scores" in prediction.maps:
+        captions = [modules.draw(sheet, prediction, truth)]
+    else:
+        captions = [scores.draw(sheet, prediction, truth)]
+    if prediction.unknown_words:
+        captions.append(shortened("Unknown words: " + " ".join(prediction.unknown_words), 90))
+    if prediction.features == "labels":
+        captions.append("The model saw the objects' labels, not their pixels.")
+    y = sheet.bottom + 0.2
+    for line, caption in enumerate(filter(None, captions)):
+        sheet.text(0, y + 0.16 * line, caption, 8, MUTED)
+    return sheet.finish()
+
+
+def render(figure: Figure, suffix: str, dpi: float = 200, **options: Any) -> bytes:
+    """The bytes of a file with this suffix."""
+    dpi = min(dpi, math.sqrt(_MOST_PIXELS / figure.get_size_inches().prod()))
+    file = io.BytesIO()
+    # Publishers refuse Type 3 fonts, and hinting would widen the words past their measure.
+    with matplotlib.rc_context({"pdf.fonttype": 42, "text.hinting": "none"}):
+        figure.savefig(file, format=suffix.removeprefix(".").lower(), dpi=dpi, **options)
+    return file.getvalue()
+
+
+def save(prediction: Prediction, name: str | Path) -> None:
+    path = figure_file(name)
+    path.write_bytes(render(draw(prediction), path.suffix))

@@ -1,0 +1,76 @@
+"""MGA-Net's figure: each module's words and weight, and the scores after each step."""
+
+from collections.abc import Sequence
+
+from matplotlib.colors import to_rgba
+
+from refexp.explain import scores
+from refexp.explain.panels import Panels
+from refexp.explain.sheet import ANSWER, COLOURS, GROUND, INK, MUTED, Sheet, Word
+from refexp.prediction.result import Prediction, softmax
+from refexp_core.text.vocabulary import END, START
+
+_NAMES = {
+    "att": "attribute",
+    "loc": "location",
+    "rel_vis": "visual relation",
+    "rel_loc": "location relation",
+}
+_MARKERS = {START: "[start]", END: "[end]"}
+_COLUMNS, _PANEL, _GAP = 4, 2.5, 0.3
+_WIDTH = _COLUMNS * (_PANEL + _GAP) - _GAP
+_BAR_X, _WORDS_X = 1.35, 2.8
+
+
+def draw(sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> str:
+    """Returns the caption."""
+    y = scores.write_sentence(sheet, prediction, _WIDTH)
+    y = _draw_modules(sheet, prediction, y + 0.2)
+    _draw_steps(sheet, prediction, y + 0.2, truth)
+    return (
+        "Numbers on objects are probabilities. Words are shaded relative to a module's strongest."
+    )
+
+
+def _draw_modules(sheet: Sheet, prediction: Prediction, y: float) -> float:
+    for x, heading in ((0, "module"), (_BAR_X, "weight"), (_WORDS_X, "attention over the words")):
+        sheet.text(x, y, heading, 8.5, MUTED)
+    y += 0.12
+    maps, (tokens,) = prediction.maps, prediction.reading.phrases
+    for module, weight, attention in zip(
+        prediction.model["modules"], maps["module_weights"], maps["word_attention"], strict=True
+    ):
+        colour = COLOURS[list(_NAMES).index(module)]
+        sheet.line([(0, y), (_WIDTH, y)], GROUND)
+        sheet.text(0, y + 0.155, _NAMES[module], 9.5, colour, bold=True)
+        scores.draw_bar(sheet, _BAR_X, y + 0.155, 0.85, weight, colour)
+        words = [
+            Word(
+                _MARKERS.get(token, token),
+                "white" if share > 0.65 else MUTED if token in _MARKERS else INK,
+                to_rgba(colour, share) if share > 0.02 else None,
+            )
+            for token, share in zip(tokens, (attention / attention.max()).tolist(), strict=True)
+        ]
+        y = sheet.words(_WORDS_X, y + 0.05, words, 9, _WIDTH - _WORDS_X) + 0.05
+    sheet.line([(0, y), (_WIDTH, y)], GROUND)
+    return y
+
+
+def _draw_steps(sheet: Sheet, prediction: Prediction, top: float, truth: Sequence[int]) -> None:
+    panels = Panels(sheet, prediction.image, _PANEL, _PANEL)
+    last = len(prediction.maps["step_scores"]) - 1
+    for step, logits in enumerate(prediction.maps["step_scores"]):
+        row, column = divmod(step, _COLUMNS)
+        x, y = column * (panels.width + _GAP), top + row * (panels.height + 0.45) + 0.2
+        title = f"after step {step}" if step else "before propagation"
+        if step < last:
+            values = softmax(logits)
+            sheet.text(x, y - 0.14, title, 10, INK, bold=True)
+            panels.draw(x, y, values, [int(values.argmax())], INK, strengths=values / values.max())
+        else:
+            sheet.text(x, y - 0.14, f"{title}: answer" if step else "answer", 10, ANSWER, bold=True)
+            scores.draw_answer(panels, x, y, prediction, truth)
+        if column:
+            middle = y + panels.height / 2
+            sheet.arrow([(x - _GAP + 0.05, middle), (x - 0.05, middle)])

@@ -1,0 +1,157 @@
+"""The image with a value on each object: the part that every figure is made of."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.colors import to_rgba
+from PIL import Image
+
+from data_pipelines.boxes import clip_boxes, pairwise_iou
+from refexp.explain.sheet import (
+    GROUND,
+    INK,
+    MUTED,
+    RULE,
+    TRUTH,
+    Point,
+    Sheet,
+    pill_size,
+    shortened,
+    text_width,
+)
+from refexp.prediction.objects import EncodedImage
+
+_PIXELS_PER_INCH = 250
+_VEIL = 0.62  # how far towards white the picture fades where there is no attention
+_NOTABLE = 0.15  # an object that is not chosen shows its value from here on
+_MOST_CHOSEN, _MOST_OTHERS = 12, 4  # whose values are written
+_OUTLINE = 0.016  # inches outside its box, so that it hides nothing of a small object
+_MOST_LABELLED = 24
+_VALUE_SIZE = 6.5
+
+
+class Panels:
+    """Draws one image any number of times, each at most `width` by `height` inches.
+
+    Attributes:
+        width: Of the room that a panel takes. A very narrow picture is centred in it.
+        height: Of a panel.
+    """
+
+    def __init__(self, sheet: Sheet, image: EncodedImage, width: float, height: float) -> None:
+        scene, self._sheet = image.scene, sheet
+        scale = min(width / scene.width, height / scene.height)
+        self._size = (scene.width * scale, scene.height * scale)
+        self.width, self.height = max(self._size[0], 0.7 * width), self._size[1]
+        self._boxes = clip_boxes(scene.boxes, scene.width, scene.height).astype(float) * scale
+        self._labels = scene.labels if len(scene.labels) <= _MOST_LABELLED else ()
+        self._pixels = None
+        if image.picture is not None:
+            size = [math.ceil(side * _PIXELS_PER_INCH) for side in self._size]
+            small = image.picture.resize((size[0], size[1]), Image.Resampling.LANCZOS)
+            self._pixels = np.asarray(small, np.float32)
+
+    def draw(
+        self,
+        x: float,
+        y: float,
+        values: np.ndarray,
+        chosen: Sequence[int],
+        colour: str,
+        *,
+        strengths: np.ndarray | None = None,
+        truth: Sequence[int] = (),
+    ) -> None:
+        """Lights each object by its strength from 0 to 1, which is its value unless given."""
+        sheet, x = self._sheet, x + (self.width - self._size[0]) / 2
+        strengths = np.clip(values if strengths is None else strengths, 0, 1)
+        boxes = self._boxes + np.array([x, y, 0, 0])
+        if self._pixels is None:
+            sheet.box(x, y, *self._size, fill=GROUND)
+        else:
+            sheet.picture(x, y, *self._size, self._lit(self._pixels, strengths))
+        sheet.box(x, y, *self._size, edge=RULE, line=0.6)
+
+        order = np.argsort(-values, kind="stable").tolist()
+        others = [i for i in order if i not in chosen and strengths[i] >= _NOTABLE][:_MOST_OTHERS]
+        for index in reversed(order):
+            tint = float(strengths[index]) * (0.3 if index in chosen else 0.1)
+            fill = to_rgba(colour, tint) if self._pixels is None else "none"
+            if index in chosen:
+                sheet.box(*_grown(boxes[index], _OUTLINE), edge="white", line=2.6)
+                sheet.box(*_grown(boxes[index], _OUTLINE), fill=fill, edge=colour, line=1.6)
+            elif index in others:
+                sheet.box(*boxes[index], fill=fill, edge=to_rgba(colour, 0.75), line=0.8)
+            else:
+                sheet.box(*boxes[index], fill=fill, edge=to_rgba(MUTED, 0.55), line=0.4)
+        if self._pixels is None:
+            self._name_objects(boxes, order)
+        for index in truth:
+            sheet.box(*_grown(boxes[index], 0.05), edge=TRUTH, line=1.6, style=(0, (2.2, 1.2)))
+
+        written = [i for i in order if i in chosen][:_MOST_CHOSEN] + others
+        for index, (across, down) in self._place_values(written, strengths):
+            ground = colour if index in chosen else MUTED
+            sheet.pill(x + across, y + down, f"{values[index]:.2f}", _VALUE_SIZE, ground)
+        if not chosen:
+            note = "none" if len(boxes) else "no objects"
+            sheet.pill(x + pill_size(note, 9)[0] / 2 + 0.06, y + 0.15, note, 9, colour)
+
+    def _lit(self, pixels: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+        light = np.zeros(pixels.shape[:2], np.float32)
+        corners = np.hstack([self._boxes[:, :2], self._boxes[:, :2] + self._boxes[:, 2:]])
+        for (left, top, right, bottom), strength in zip(
+            np.rint(corners * _PIXELS_PER_INCH).astype(int), strengths, strict=True
+        ):
+            inside = light[top:bottom, left:right]
+            np.maximum(inside, strength, out=inside)
+        return (pixels + (255 - pixels) * (_VEIL * (1 - light[..., None]))).astype(np.uint8)
+
+    def _name_objects(self, boxes: np.ndarray, order: Sequence[int]) -> None:
+        """With no picture, labels tell the objects apart: as many as each box has room for."""
+        size, taken = 5.5, _Taken()
+        leading = 1.1 * size / 72
+        for index in order if self._labels else ():
+            left, top, width, height = boxes[index]
+            labels = self._labels[index][: max(1, int(height / leading))]
+            lines = [shortened(label, max(10, int(width / 0.045))) for label in labels]
+            x, y, high = left + width / 2, top + height / 2, leading * len(lines)
+            if lines and taken.claim(x, y, max(text_width(line, size) for line in lines), high):
+                for number, line in enumerate(lines):
+                    down = y - high / 2 + (number + 0.5) * leading
+                    self._sheet.text(x - text_width(line, size) / 2, down, line, size, INK)
+
+    def _place_values(
+        self, objects: Sequence[int], strengths: np.ndarray
+    ) -> Iterator[tuple[int, Point]]:
+        """Above or below each box, wherever it hides less, and never over an earlier value."""
+        taken, size = _Taken(), np.array(pill_size("0.00", _VALUE_SIZE))
+        for index in objects:
+            left, top, width, height = _grown(self._boxes[index], _OUTLINE)
+            corners = [(left + (width - size[0]) / 2, y) for y in (top - size[1], top + height)]
+            spots = np.hstack([np.clip(corners, 0, self._size - size), [size, size]])
+            hidden = pairwise_iou(spots, self._boxes) @ (strengths + 0.2)
+            for x, y in spots[np.argsort(hidden, kind="stable"), :2] + size / 2:
+                if taken.claim(x, y, *size):
+                    yield index, (x, y)
+                    break
+
+
+def _grown(box: np.ndarray, margin: float) -> np.ndarray:
+    return box + margin * np.array([-1, -1, 2, 2])
+
+
+class _Taken:
+    """The rectangles that hold text already, each by its centre and size."""
+
+    def __init__(self) -> None:
+        self._rectangles: list[tuple[float, float, float, float]] = []
+
+    def claim(self, x: float, y: float, width: float, height: float) -> bool:
+        for other_x, other_y, other_width, other_height in self._rectangles:
+            across, down = 2 * abs(x - other_x), 2 * abs(y - other_y)
+            if across < width + other_width and down < height + other_height:
+                return False
+        self._rectangles.append((x, y, width, height))
+        return True

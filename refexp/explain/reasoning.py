@@ -1,0 +1,140 @@
+"""The figure of SGMN and SGMN-Logic: the language graph, with the image at each node."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.colors import to_rgba
+
+from refexp.explain import scores, tree
+from refexp.explain.panels import Panels
+from refexp.explain.sheet import ANSWER, COLOURS, INK, MUTED, Sheet, Word, text_width, wrapped
+from refexp.prediction.result import Prediction
+from refexp_core.text.graph import LanguageGraph, Node
+
+_PANEL = {1: 4.2, 2: 3.2, 3: 2.7}  # inches, by the number of columns
+_SMALLEST_PANEL = 2.4
+_GAP, _FORK = 1.0, 0.5  # between columns, and what a fork of several edges adds to that
+_TAG = 0.65  # the room beside the referent's title for the word "answer"
+_TITLE_SIZE, _RELATION_SIZE, _LEADING = 10.5, 9, 0.19
+
+
+def draw(sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> str:
+    """Returns the caption."""
+    _Drawing(sheet, prediction, truth).draw()
+    if prediction.is_set:
+        return "Each node shows its set; numbers are probabilities of belonging to it."
+    if prediction.model["name"] == "sgmn":
+        return "Each node shows its attention, from -1 to 1, with the strongest object outlined."
+    return "Each node shows how well the objects fit it, from 0 to 1, with the best outlined."
+
+
+class _Drawing:
+    def __init__(self, sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> None:
+        assert prediction.graph is not None and prediction.node_maps is not None
+        self.sheet, self.prediction, self.truth = sheet, prediction, truth
+        self.graph, self.maps = prediction.graph, prediction.node_maps
+        self.places = tree.lay_out(self.graph)
+        # A term from the whole sentence makes the answer more than the referent's map.
+        self.answer_apart = prediction.model["phrasing"] == "parts_and_sentence"
+        self.colours = _colours(self.graph, self.places, self.answer_apart)
+
+        columns = max(place.column for place in self.places) + 1
+        side = _PANEL.get(columns + self.answer_apart, _SMALLEST_PANEL)
+        self.panels = Panels(sheet, prediction.image, side, side)
+        self.titles = [
+            _title(node, self.panels.width - (_TAG if colour == ANSWER else 0))
+            for node, colour in zip(self.graph.nodes, self.colours, strict=True)
+        ]
+        self.lefts = [self.panels.width + 0.35 if self.answer_apart else 0.0]
+        for column in range(columns - 1):
+            forks = any(len(p.branches) > 1 for p in self.places if p.column == column)
+            self.lefts.append(self.lefts[-1] + self.panels.width + _GAP + _FORK * forks)
+        self.tops: list[float] = []
+
+    def draw(self) -> None:
+        y = self._write_sentence(max(self.lefts[-1] + self.panels.width, 5.5))
+        for row in range(self.places[-1].row + 1):
+            lines = max(len(self.titles[p.node]) for p in self.places if p.row == row)
+            self.tops.append(y + 0.25 + lines * _LEADING)
+            y = self.tops[-1] + self.panels.height
+        if self.answer_apart:
+            self._write_title(0, self.tops[0], [("answer", True)], ANSWER)
+            scores.draw_answer(self.panels, 0, self.tops[0], self.prediction, self.truth)
+        for place in self.places:
+            self._draw_node(place)
+            self._draw_edges(place)
+
+    def _write_sentence(self, width: float) -> float:
+        words = [Word(token) for token in self.graph.tokens]
+        for node, colour in zip(self.graph.nodes, self.colours, strict=True):
+            for index in range(*node.span):
+                words[index] = Word(words[index].text, colour, to_rgba(colour, 0.11))
+        unknown = set(self.prediction.unknown_words)
+        words = [word._replace(unknown=word.text in unknown) for word in words]
+        return self.sheet.words(0, 0, words, scores.SENTENCE_SIZE, width)
+
+    def _draw_node(self, place: tree.Place) -> None:
+        x, y = self.lefts[place.column], self.tops[place.row]
+        values, colour = self.maps[place.node], self.colours[place.node]
+        self._write_title(x, y, self.titles[place.node], colour)
+        is_answer = place is self.places[0] and not self.answer_apart
+        truth = self.truth if is_answer else ()
+        sets = self.prediction.node_sets
+        if sets is not None:
+            self.panels.draw(x, y, values, sets[place.node], colour, truth=truth)
+        else:
+            best = np.argsort(-values, kind="stable")[:1].tolist()
+            strengths = self._relative(values)
+            self.panels.draw(x, y, values, best, colour, strengths=strengths, truth=truth)
+        if is_answer:
+            self.sheet.pill(x + self.panels.width - 0.3, y - 0.14, "answer", 8.5, ANSWER)
+
+    def _relative(self, values: np.ndarray) -> np.ndarray:
+        """In a ranking only the contrast counts, and SGMN's attention has no natural zero."""
+        if len(values) < 2:
+            return np.ones_like(values)
+        if self.prediction.model["name"] == "sgmn":
+            return ((values - values.min()) / max(np.ptp(values), 1e-6)) ** 3
+        return values / max(values.max(), 1e-9)
+
+    def _write_title(self, x: float, y: float, lines: list[tuple[str, bool]], colour: str) -> None:
+        for above, (line, bold) in enumerate(reversed(lines)):
+            self.sheet.text(x, y - 0.14 - above * _LEADING, line, _TITLE_SIZE, colour, bold=bold)
+
+    def _draw_edges(self, place: tree.Place) -> None:
+        sheet, half = self.sheet, self.panels.height / 2
+        start, y = self.lefts[place.column] + self.panels.width + 0.05, self.tops[place.row] + half
+        if place.continued:
+            sheet.text(start + 0.03, y - 0.08, "continued", 8, MUTED)
+            sheet.text(start + 0.03, y + 0.08, "below", 8, MUTED)
+        forks = len(place.branches) > 1
+        bend = start + 0.28 * forks
+        for edge, target in place.branches:
+            end, level = self.lefts[target.column] - 0.05, self.tops[target.row] + half
+            sheet.arrow([(start, y), (bend, y), (bend, level), (end, level)])
+            left = bend + 0.2 * forks
+            relation = edge.relation or ("is" if edge.identity else "")
+            lines = wrapped(relation, _RELATION_SIZE, end - left - 0.04, lines=4)
+            for above, line in enumerate(reversed(lines)):
+                x = (left + end - text_width(line, _RELATION_SIZE)) / 2
+                sheet.text(x, level - 0.13 - above * 0.16, line, _RELATION_SIZE)
+        if forks:
+            sheet.pill(bend, y, self.graph.nodes[place.node].combine, 9, INK)
+
+
+def _title(node: Node, width: float) -> list[tuple[str, bool]]:
+    """Its lines, and whether each is bold."""
+    lines = [(line, True) for line in wrapped(node.text, _TITLE_SIZE, width, lines=3, bold=True)]
+    if node.ordinal:
+        rank = node.ordinal.rank
+        ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if rank % 100 // 10 == 1 else rank % 10, "th")
+        ordinal = f"{rank}{ending} {node.ordinal.direction}"
+        lines += [(line, False) for line in wrapped(ordinal, _TITLE_SIZE, width, lines=1)]
+    return lines
+
+
+def _colours(graph: LanguageGraph, places: Sequence[tree.Place], answer_apart: bool) -> list[str]:
+    """Each node's, given out in the order of drawing."""
+    order = list(dict.fromkeys(place.node for place in places))[0 if answer_apart else 1 :]
+    colours = {node: COLOURS[index % len(COLOURS)] for index, node in enumerate(order)}
+    return [colours.get(node, ANSWER) for node in range(len(graph.nodes))]

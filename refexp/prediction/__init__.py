@@ -1,0 +1,1 @@
+"""From an image and sentences to boxes: `refexp.load` and what it returns."""

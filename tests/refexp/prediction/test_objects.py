@@ -1,0 +1,132 @@
+import dataclasses
+import json
+
+import h5py
+import numpy as np
+import pytest
+from PIL import Image
+
+from data_pipelines import detector
+from data_pipelines.features.patch import PatchExtractor
+from data_pipelines.settings import DataSettings, ResNetSettings
+from refexp import InputError
+from refexp.prediction import objects
+from refexp.prediction.objects import ObjectEncoder
+from refexp.prediction.predictor import Predictor
+from refexp_core.batching.encoder import Encoder
+from refexp_core.text.vocabulary import Vocabulary
+from tests.refexp.prediction.runs import predictor_of, with_data
+from tests.scenes import FEATURE_SIZE
+
+PIXELS = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
+BOXES = [[5, 5, 20, 10], [30, 12, 10, 25]]
+RESNET = "timm/resnet101.tv_in1k"
+
+
+def encoder(features="patch", size=12, **fields):
+    data = {"dataset": "custom", "features": features, "patch_size": 2} | fields
+    return ObjectEncoder(DataSettings(**data), size)
+
+
+def test_every_form_of_image_and_boxes_gives_the_same_features(tmp_path):
+    picture = Image.fromarray(PIXELS)
+    picture.save(tmp_path / "a.png")
+    (tmp_path / "boxes.json").write_text(json.dumps(BOXES))
+    turned = picture.transpose(Image.Transpose.ROTATE_90)
+    turned.getexif()[0x0112] = 6
+    expected = PatchExtractor(2)(picture, np.array(BOXES, np.float32))
+    entries = [{"bbox": tuple(box), "labels": ("cube",)} for box in BOXES]
+    for image in (tmp_path / "a.png", picture, picture.convert("RGBA"), turned, PIXELS):
+        for boxes in (BOXES, np.array(BOXES), entries, str(tmp_path / "boxes.json")):
+            features = encoder().encode(image, boxes, None).scene.features
+            np.testing.assert_array_equal(features, expected)
+
+
+def test_boxes_past_the_edge_are_clipped():
+    scene = encoder().encode(PIXELS, [[-5, 30, 20, 15]], None).scene
+    assert scene.boxes.tolist() == [[0, 30, 15, 10]]
+
+
+@pytest.mark.parametrize("name", ["f.npy", "f.h5"])
+def test_ready_features_come_from_a_file(tmp_path, name):
+    rows = np.arange(24).reshape(2, 12)
+    Image.fromarray(PIXELS).save(tmp_path / "17.png")
+    np.save(tmp_path / "f.npy", rows)
+    with h5py.File(tmp_path / "f.h5", "w") as file:
+        file.update({"16": -rows, "17": rows})
+    encoded = encoder("release").encode(tmp_path / "17.png", BOXES, tmp_path / name)
+    np.testing.assert_array_equal(encoded.scene.features, rows)
+
+
+def test_a_pickle_is_not_opened(tmp_path):
+    np.save(tmp_path / "f.npy", np.ones((2, 12), object))
+    with pytest.raises(InputError, match=r"no whole \.npy file of numbers"):
+        encoder("release").encode((60, 40), BOXES, tmp_path / "f.npy")
+
+
+@pytest.mark.parametrize(
+    ("features", "arguments", "cause"),
+    [
+        ("release", (PIXELS, BOXES, None), "trained on ready features .* 12 a box"),
+        ("release", (PIXELS, None, np.ones((2, 12))), "need the boxes"),
+        ("release", (PIXELS, BOXES, np.ones((2, 5))), r"\(2, 5\), not \(2, 12\)"),
+        ("release", (PIXELS, BOXES, np.full((2, 12), np.nan)), "NaN"),
+        ("labels", (PIXELS, BOXES, None), "box 0 has none"),
+        ("labels", (PIXELS, BOXES, np.ones((2, 12))), "features are labels"),
+        ("labels", ((60, 40), None, None), "nothing can be detected"),
+        ("patch", ((60, 40), BOXES, None), "need the picture"),
+        ("patch", (PIXELS / 255, BOXES, None), "give uint8"),
+        ("patch", (PIXELS, [[1, 2, 3]], None), "box 0 .* not four finite numbers"),
+        ("patch", (PIXELS, [[40, 20, 55, 35]], None), "look like corners"),
+        ("patch", (PIXELS, BOXES * 300, None), "600 boxes; the limit is 512"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(features, arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        encoder(features).encode(*arguments)
+
+
+@pytest.mark.parametrize("features", ["release", RESNET])
+def test_a_run_on_mganets_release_extracts_as_the_release_did(features, tmp_path, monkeypatch):
+    (tmp_path / "train_refexp_detect_idx.h5").touch()
+    asked = []
+    monkeypatch.setattr(objects, "load_extractor", lambda d: asked.append(d) or PatchExtractor(2))
+    light = ResNetSettings("roi_align", (2,), 64)
+    run = encoder(features, dataset="clevr_ref", source=str(tmp_path), resnet=light)
+    run.encode(PIXELS, BOXES, None)
+    assert [(d.features, d.resnet) for d in asked] == [(RESNET, ResNetSettings(jpeg_crops=True))]
+
+
+def test_the_detector_loads_once_and_may_find_nothing(monkeypatch):
+    loaded = []
+    found = [
+        detector.Detections(np.array(BOXES, np.float32), ("cat", "dog"), np.ones(2)),
+        detector.Detections(np.zeros((0, 4), np.float32), (), np.ones(0)),
+    ]
+    monkeypatch.setattr(detector, "Detector", lambda n: loaded.append(n) or (lambda _: found.pop()))
+    run = encoder()
+    nothing, two = (run.encode(PIXELS, None, None).scene for _ in range(2))
+    assert nothing.features.shape == (0, 12)
+    assert (two.boxes.tolist(), two.labels) == (BOXES, (("cat",), ("dog",)))
+    assert loaded == [detector.DEFAULT_DETECTOR]
+
+
+def test_an_image_encoded_with_other_features_is_refused():
+    encoded = encoder().encode(PIXELS, BOXES, None)
+    encoder().check(encoded)
+    with pytest.raises(InputError, match="encoded for a run on other features"):
+        encoder(RESNET).check(encoded)
+
+
+def test_a_run_on_labels_reads_them_from_the_boxes_and_names_the_unknown():
+    base = with_data("cnn", features="labels")
+    labels = Vocabulary((*Vocabulary().names, "cube", "red"))
+    assert len(labels) == FEATURE_SIZE
+    reading = Encoder(base.run.encoder.reader, base.run.encoder.words, labels)
+    predictor = Predictor(dataclasses.replace(base.run, encoder=reading), base._variables)
+    boxes = [{"bbox": BOXES[0], "labels": ["cube", "red"]}, {"bbox": BOXES[1], "labels": ["cat"]}]
+    prediction = predictor.predict((60, 40), "the cube", boxes)
+    multi_hot = np.array([[0, 0, 0, 0, 1, 1], [0] * 6])
+    expected = predictor_of("cnn").predict((60, 40), "the cube", BOXES, multi_hot)
+    np.testing.assert_allclose(prediction.scores, expected.scores)
+    assert prediction.unknown_labels == ["cat"]
