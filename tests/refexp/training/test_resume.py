@@ -1,0 +1,155 @@
+"""Runs that stop and go on."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import filelock
+import jax
+import numpy as np
+import pytest
+
+import refexp
+from refexp import InputError
+from refexp.run import Run
+from refexp.training import loop
+from tests.scenes import make_scene, make_scenes, tiny_config
+
+
+def config(**train):
+    config = tiny_config("cnn_lstm", dropout=0.2)
+    config.train.update(checkpoint_every=4, log_every=2, schedule="plateau", patience=1)
+    config.train.update(train)
+    return config
+
+
+def train(folder, **recipe):
+    scenes, validation = make_scenes(10), make_scenes(6, seed=1)
+    return refexp.train(config(**recipe), folder, scenes=scenes, validation_scenes=validation)
+
+
+def train_until_signal(folder, number):
+    """Trains in a process without TensorFlow, which gets the signal during step 10."""
+    script = f"""
+import os, runpy, sys
+sys.modules["tensorflow"] = None
+from refexp.training import loop
+rate = loop.learning_rate
+def rate_and_signal(recipe, progress, total):
+    if progress.step == 9:
+        os.kill(os.getpid(), {int(number)})
+    return rate(recipe, progress, total)
+loop.learning_rate = rate_and_signal
+runpy.run_path({__file__!r})["train"]({str(folder)!r})
+"""
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+
+def logged(folder, name):
+    lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    return [(line["step"], line[name]) for line in lines if name in line]
+
+
+def assert_same_weights(folder, other):
+    weights = (Run.open(path).variables("latest") for path in (folder, other))
+    jax.tree.map(np.testing.assert_array_equal, *weights)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    train(folder)
+    return folder
+
+
+@pytest.fixture
+def copy(undisturbed, tmp_path):
+    return shutil.copytree(undisturbed, tmp_path / "moved")
+
+
+@pytest.mark.parametrize(("number", "saved"), [(signal.SIGKILL, 8), (signal.SIGTERM, 10)])
+def test_a_stopped_run_ends_like_an_undisturbed_one(undisturbed, tmp_path, number, saved):
+    stopped = train_until_signal(tmp_path, number)
+    assert stopped.returncode == -number, stopped.stderr
+    assert Run.open(tmp_path).checkpoints.find("latest") == saved
+    train(tmp_path)
+    assert_same_weights(tmp_path, undisturbed)
+    for name in ("train/loss", "validation/accuracy"):
+        assert logged(tmp_path, name) == logged(undisturbed, name)
+
+
+def test_keeps_the_best_and_the_latest_checkpoints(undisturbed):
+    checkpoints = Run.open(undisturbed).checkpoints
+    best = max(logged(undisturbed, "validation/accuracy"), key=lambda line: line[::-1])[0]
+    assert checkpoints.find("best") == best
+    assert checkpoints.steps() == sorted({best, 8, 12})
+    assert any((undisturbed / "tensorboard").glob("events.out.tfevents.*"))
+
+
+def test_a_moved_run_trains_longer_as_if_planned_so(copy, tmp_path):
+    assert train(copy, steps=18)["step"] == 18
+    train(tmp_path / "planned", steps=18)
+    assert_same_weights(copy, tmp_path / "planned")
+
+
+def test_a_finished_run_is_left_alone(copy, undisturbed):
+    assert train(copy)["step"] == 12
+    assert_same_weights(copy, undisturbed)
+
+
+def test_a_changed_config_is_refused_by_field(copy):
+    before = (copy / "config.json").read_text()
+    with pytest.raises(InputError, match=r"train\.learning_rate \(0.005, now 0.5\), train\.beta1"):
+        train(copy, learning_rate=0.5, beta1=0.5, steps=20)
+    with pytest.raises(InputError, match="started for 12 steps"):
+        train(copy, steps=11)
+    with pytest.raises(InputError, match="other training data"):
+        refexp.train(config(), copy, scenes=make_scenes(11))
+    assert (copy / "config.json").read_text() == before
+
+
+def test_a_non_finite_loss_leaves_the_last_good_checkpoint(copy, monkeypatch):
+    rate = loop.learning_rate
+    monkeypatch.setattr(
+        loop, "learning_rate", lambda *given: np.nan if given[1].step == 16 else rate(*given)
+    )
+    with pytest.raises(InputError, match=r"loss is nan at step 18.*checkpoint is step 16"):
+        train(copy, steps=30)
+    weights = Run.open(copy).variables("latest")
+    assert all(np.isfinite(array).all() for array in jax.tree.leaves(weights))
+
+
+def test_a_damaged_checkpoint_is_reported_and_kept(copy):
+    for file in (copy / "checkpoints/12/variables").rglob("*"):
+        if file.is_file():
+            file.write_bytes(file.read_bytes()[:10])
+    with pytest.raises(InputError, match=r"checkpoints/12 is damaged"):
+        train(copy, steps=18)
+    assert Run.open(copy).checkpoints.find("latest") == 12
+
+
+def test_a_newer_format_is_refused(copy):
+    (copy / "run.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="format version 99"):
+        Run.open(copy)
+
+
+def test_two_trainers_cannot_share_a_folder(tmp_path):
+    with filelock.FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="another process"):
+        train(tmp_path)
+
+
+def test_other_files_are_not_overwritten(tmp_path):
+    (tmp_path / "config.json").write_text("mine")
+    with pytest.raises(InputError, match=r"holds config\.json but no run\.json"):
+        train(tmp_path)
+    assert (tmp_path / "config.json").read_text() == "mine"
+
+
+def test_a_nan_feature_in_memory_is_named(tmp_path):
+    scene = make_scene("bad", 3, ["the red cube"])
+    scene.features[2, 0] = np.nan
+    with pytest.raises(InputError, match="object 2 of image bad has a NaN"):
+        refexp.train(config(), tmp_path, scenes=[scene])

@@ -1,0 +1,51 @@
+import jax
+import numpy as np
+import pytest
+
+from refexp_core.layers.batch_norm import BatchNorm
+from refexp_core.layers.dropout import Dropout
+from refexp_core.layers.masking import masked_softmax, unit_length
+from refexp_core.layers.phrases import Phrases
+from tests.scenes import make_scene, tiny
+
+KEY = jax.random.key(0)
+X = np.random.default_rng(0).normal(3, 2, (6, 4)).astype(np.float32)
+
+
+def normalise(x, counted):
+    variables = BatchNorm().init(KEY, x, counted, train=False)
+    y, changed = BatchNorm().apply(variables, x, counted, train=True, mutable=["batch_stats"])
+    return np.asarray(y), changed["batch_stats"]
+
+
+def test_batch_norm_keeps_padding_out_of_its_statistics():
+    real = X[:4]
+    y, statistics = normalise(np.vstack([real, 1e4 * X[4:]]), np.arange(6) < 4)
+    np.testing.assert_allclose(y[:4], (real - real.mean(0)) / np.sqrt(real.var(0) + 1e-5), atol=1e-5)
+    np.testing.assert_allclose(statistics["mean"], 0.1 * real.mean(0), rtol=1e-5)
+    np.testing.assert_allclose(statistics["variance"], 0.9 + 0.1 * real.var(0, ddof=1), rtol=1e-5)
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_batch_norm_learns_nothing_from_fewer_than_two_rows(count):
+    y, statistics = normalise(X, np.arange(6) < count)
+    np.testing.assert_allclose(y, X, rtol=1e-4)
+    assert not statistics["mean"].any()
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    y = np.asarray(Dropout(0.2).apply({}, np.ones((400, 51)), train=True, rngs={"dropout": KEY}))
+    assert (y == 0).mean() == pytest.approx(0.2, abs=0.01)
+    assert y.max() == pytest.approx(1.25)
+    assert abs(np.corrcoef(y[:, :25].ravel(), y[:, 26:].ravel())[0, 1]) < 0.05
+
+
+def test_padding_has_finite_values_and_gradients():
+    zeros = np.zeros(3, np.float32)
+    assert not masked_softmax(zeros, zeros > 0).any()
+    assert np.isfinite(jax.grad(lambda x: unit_length(x).sum())(zeros)).all()
+
+
+def test_function_words_get_attention_only_where_there_is_nothing_else():
+    batch, _ = tiny("sgmn").batch([make_scene("s", 2, ["the red cube", "the"])])
+    assert Phrases(batch).attendable.tolist() == [[False, True, True], [True, False, False]]
