@@ -2,7 +2,7 @@
 
 import array
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,22 +38,33 @@ class Candidates:
 
 
 def read_boxes(path: str | Path, width: int, height: int) -> tuple[np.ndarray, tuple[Labels, ...]]:
-    """One picture's boxes, clipped to it, and their labels as `Scene.labels` has them.
-
-    The file is a JSON list of `[x, y, w, h]`, or of objects with `bbox` and optionally `labels`.
-    """
-    path = Path(path)
-    entries = read_json(path)
+    """`listed_boxes` of a JSON file."""
+    entries = read_json(Path(path))
     if not isinstance(entries, list):
         raise InputError(f"{path} is not a JSON list of boxes")
-    if len(entries) > limits.MAX_OBJECTS:
-        raise InputError(f"{path} has {len(entries)} boxes; the limit is {limits.MAX_OBJECTS}")
+    return listed_boxes(entries, width, height, path)
+
+
+def listed_boxes(
+    entries: Sequence[Any] | np.ndarray, width: int, height: int, source: str | Path
+) -> tuple[np.ndarray, tuple[Labels, ...]]:
+    """One picture's boxes, clipped to it, and their labels as `Scene.labels` has them.
+
+    Each entry is `[x, y, w, h]`, or a mapping with `bbox` and optionally `labels`. Errors name
+    `source`.
+    """
+    with parsing(source):
+        if len(entries) > limits.MAX_OBJECTS:
+            raise InputError(
+                f"{source} has {len(entries)} boxes; the limit is {limits.MAX_OBJECTS}"
+            )
     candidates = Candidates()
     for position, entry in enumerate(entries):
-        with parsing(f"box {position} of {path}"):
-            entry = entry if isinstance(entry, dict) else {"bbox": entry}
+        with parsing(f"box {position} of {source}"):
+            entry = entry if isinstance(entry, Mapping) else {"bbox": entry}
+            entry = {key: _as_in_json(value) for key, value in entry.items()}
             candidates.add(_box(entry), _named_labels(entry))
-    refuse_corner_boxes(candidates.boxes, (width, height), path)
+    refuse_corner_boxes(candidates.boxes, (width, height), source)
     return clip_boxes(candidates.boxes, width, height), candidates.scene_labels
 
 
@@ -75,6 +86,13 @@ def read_detections(path: Path, category_names: Mapping[str, str]) -> dict[str, 
                 by_image[image] = Candidates()
             by_image[image].add(_box(entry), distinct_labels.setdefault(labels, labels))
     return by_image
+
+
+def _as_in_json(value: Any) -> Any:
+    """Tuples, arrays and tensors as lists of Python's own numbers."""
+    if isinstance(value, list | tuple):
+        return [item.tolist() if hasattr(item, "tolist") else item for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _box(entry: dict[str, Any]) -> Box:

@@ -61,13 +61,13 @@ def crop_corners(boxes: np.ndarray, width: int, height: int) -> np.ndarray:
     return np.hstack([start, np.minimum(start + np.maximum(clipped[:, 2:], 1), size)])
 
 
-def refuse_corner_boxes(boxes: np.ndarray, image_sizes: ArrayLike, path: Path) -> None:
+def refuse_corner_boxes(boxes: np.ndarray, image_sizes: ArrayLike, source: str | Path) -> None:
     """Refuses a file's boxes if they make sense as `(x1, y1, x2, y2)` and not as `(x, y, w, h)`.
 
     Args:
         boxes: `[boxes, 4]`, all that the file has, not yet clipped.
         image_sizes: The width and height of each box's image, or of the only image.
-        path: The file, for the message.
+        source: Where they come from, for the message.
     """
     start, rest = boxes[:, :2], boxes[:, 2:]
     if not (rest >= start).all():
@@ -78,6 +78,6 @@ def refuse_corner_boxes(boxes: np.ndarray, image_sizes: ArrayLike, path: Path) -
     if outside_only_as_sizes.sum() > outside_as_corners.sum():
         example = ", ".join(f"{value:g}" for value in boxes[outside_only_as_sizes.argmax()])
         raise InputError(
-            f"the boxes in {path} look like corners [x1, y1, x2, y2]: [{example}] fits its image "
+            f"the boxes in {source} look like corners [x1, y1, x2, y2]: [{example}] fits its image "
             "only that way; give them as [x, y, w, h]"
         )

@@ -22,7 +22,7 @@ def read_image(path: str | Path, annotated_size: tuple[int, int] | None = None) 
     with opening(Path(path)), Path(path).open("rb") as file:
         try:
             stored = Image.open(file, formats=_FORMATS)
-            picture = _to_rgb(ImageOps.exif_transpose(stored))
+            picture = upright_rgb(stored)
         except Image.UnidentifiedImageError as error:
             raise InputError(f"{path} is corrupt, or none of {', '.join(_FORMATS)}") from error
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
@@ -36,7 +36,9 @@ def read_image(path: str | Path, annotated_size: tuple[int, int] | None = None) 
     return picture
 
 
-def _to_rgb(picture: Image.Image) -> Image.Image:
+def upright_rgb(picture: Image.Image) -> Image.Image:
+    """What `read_image` makes of a picture that is open already."""
+    picture = ImageOps.exif_transpose(picture)
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255 instead of scaling
         values = np.asarray(picture)
         if picture.mode == "F" or values.min() < 0 or values.max() > 65535:

@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 
 import refexp
 from data_pipelines import prepare
-from refexp.cli.main import _log_to_stderr
+from refexp.cli.main import log_to_stderr
 from refexp_core.errors import InputError
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.parser import parse
@@ -71,7 +71,7 @@ def choose_example(scenes: Sequence[Scene]) -> tuple[Scene, Expression]:
 def main(arguments: Sequence[str]) -> None:
     if len(arguments) > 1 or any(argument.startswith("-") for argument in arguments):
         sys.exit(__doc__)
-    _log_to_stderr()
+    log_to_stderr()
     try:
         run_demo(*arguments)
     except (InputError, OSError) as error:

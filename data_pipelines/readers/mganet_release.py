@@ -12,7 +12,7 @@ from data_pipelines.readers.clevr import HEIGHT, WIDTH
 from refexp_core.errors import InputError
 from refexp_core.scene import Expression, Scene
 
-_RESNET = "timm/resnet101.tv_in1k"  # what the released features were made with
+RELEASE_RESNET = "timm/resnet101.tv_in1k"  # what the released features were made with
 _PREFIXES = {"train": "train", "val": "test"}  # the release calls val "test" in half of its names
 _MARKERS = ("<NULL>", "<START>", "<END>")
 
@@ -51,10 +51,11 @@ class MganetReleaseReader(Reader):
                 yield Scene(image, WIDTH, HEIGHT, image_boxes, expressions)
 
     def features(self) -> str:
-        if self.settings.features not in ("release", _RESNET):
+        if self.settings.features not in ("release", RELEASE_RESNET):
             raise InputError(
                 f"{self.source} is MGA-Net's feature release, which has no images or labels: "
-                f"data.features must be release or {_RESNET}, not {self.settings.features}"
+                f"data.features must be release or {RELEASE_RESNET}, "
+                f"not {self.settings.features}"
             )
         return "release"
 

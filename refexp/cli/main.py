@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if {"--help", "-h"} & set(arguments):
             print(COMMANDS[name].help())
             return
-        _log_to_stderr()
+        log_to_stderr()
         result = COMMANDS[name].run(arguments)
         if result is not None:
             print(json.dumps(result, indent=2))
@@ -58,7 +58,7 @@ class _AboveProgressBars(logging.Handler):
         tqdm.write(self.format(record), file=sys.stderr)
 
 
-def _log_to_stderr() -> None:
+def log_to_stderr() -> None:
     for package in ("refexp", "refexp_core", "data_pipelines"):
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)

@@ -1,18 +1,16 @@
 """Pictures, boxes and features, in the forms that users hold them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from data_pipelines.box_files import Candidates, Labels, read_boxes
-from data_pipelines.boxes import as_box, clip_boxes, refuse_corner_boxes
+from data_pipelines.box_files import Labels, listed_boxes, read_boxes
 from data_pipelines.features import is_feature_file
-from data_pipelines.files import as_labels, hdf5_array, open_hdf5, opening, parsing
-from data_pipelines.images import _to_rgb, read_image
-from refexp_core import limits
+from data_pipelines.files import hdf5_array, open_hdf5, opening, parsing
+from data_pipelines.images import read_image, upright_rgb
 from refexp_core.errors import InputError
 
 ImageInput = str | Path | Image.Image | np.ndarray | tuple[int, int]
@@ -31,26 +29,15 @@ def as_picture(image: ImageInput) -> tuple[Image.Image | None, tuple[int, int]]:
     else:
         with parsing("the image"):
             picture = image if isinstance(image, Image.Image) else _from_pixels(np.asarray(image))
-            picture = _to_rgb(ImageOps.exif_transpose(picture))
+            picture = upright_rgb(picture)
     return picture, picture.size
 
 
 def as_boxes(boxes: BoxesInput, width: int, height: int) -> tuple[np.ndarray, tuple[Labels, ...]]:
-    """As `read_boxes`, which gets the files; a list holds what such a file would."""
+    """The boxes of a file or of a list, clipped to the picture, and their labels."""
     if isinstance(boxes, str | Path):
         return read_boxes(boxes, width, height)
-    with parsing("the list of boxes"):
-        if len(boxes) > limits.MAX_OBJECTS:
-            raise InputError(f"there are {len(boxes)} boxes; the limit is {limits.MAX_OBJECTS}")
-    found = Candidates()
-    for position, entry in enumerate(boxes):
-        with parsing(f"box {position}"):
-            entry = entry if isinstance(entry, Mapping) else {"bbox": entry}
-            labels = entry.get("labels") or []
-            labels = as_labels(list(labels) if isinstance(labels, tuple) else labels)
-            found.add(as_box(np.asarray(entry["bbox"]).tolist()), labels)
-    refuse_corner_boxes(found.boxes, (width, height), Path("the list"))
-    return clip_boxes(found.boxes, width, height), found.scene_labels
+    return listed_boxes(boxes, width, height, "the list")
 
 
 def as_features(features: FeaturesInput, image_id: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from data_pipelines.box_files import Labels
 from data_pipelines.features import Extractor, is_feature_file, load_extractor
-from data_pipelines.readers.mganet_release import _RESNET, is_mganet_release
+from data_pipelines.readers.mganet_release import RELEASE_RESNET, is_mganet_release
 from data_pipelines.settings import DataSettings, ResNetSettings
 from refexp.prediction import inputs
 from refexp_core.errors import InputError
@@ -105,10 +105,12 @@ class ObjectEncoder:
 
 def _as_trained(data: DataSettings) -> DataSettings:
     """MGA-Net's released features follow their own recipe, whatever `data.resnet` says."""
-    if data.dataset == "clevr_ref" and (
-        data.features == "release" or (data.features == _RESNET and is_mganet_release(data.source))
-    ):
-        return dataclasses.replace(data, features=_RESNET, resnet=ResNetSettings(jpeg_crops=True))
+    from_release = data.features == "release" or (
+        data.features == RELEASE_RESNET and is_mganet_release(data.source)
+    )
+    if data.dataset == "clevr_ref" and from_release:
+        recipe = ResNetSettings(jpeg_crops=True)
+        return dataclasses.replace(data, features=RELEASE_RESNET, resnet=recipe)
     return data
 
 
