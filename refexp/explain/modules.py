@@ -6,7 +6,7 @@ from matplotlib.colors import to_rgba
 
 from refexp.explain import scores
 from refexp.explain.panels import Panels
-from refexp.explain.sheet import ANSWER, COLOURS, GROUND, INK, MUTED, Sheet, Word
+from refexp.explain.sheet import ANSWER, COLOURS, GROUND, INK, MUTED, Sheet, Word, line_width
 from refexp.prediction.result import Prediction, softmax
 from refexp_core.text.vocabulary import END, START
 
@@ -37,6 +37,10 @@ def _draw_modules(sheet: Sheet, prediction: Prediction, y: float) -> float:
         sheet.text(x, y, heading, 8.5, MUTED)
     y += 0.12
     maps, (tokens,) = prediction.maps, prediction.reading.phrases
+    texts = [_MARKERS.get(token, token) for token in tokens]
+    room = _WIDTH - _WORDS_X
+    # Slightly smaller words, where they save every module a second line.
+    size = next((size for size in (9, 8.5, 8) if line_width(texts, size) <= room), 9)
     for module, weight, attention in zip(
         prediction.model["modules"], maps["module_weights"], maps["word_attention"], strict=True
     ):
@@ -44,15 +48,16 @@ def _draw_modules(sheet: Sheet, prediction: Prediction, y: float) -> float:
         sheet.line([(0, y), (_WIDTH, y)], GROUND)
         sheet.text(0, y + 0.155, _NAMES[module], 9.5, colour, bold=True)
         scores.draw_bar(sheet, _BAR_X, y + 0.155, 0.85, weight, colour)
+        shares = (attention / attention.max()).tolist()
         words = [
             Word(
-                _MARKERS.get(token, token),
+                text,
                 "white" if share > 0.65 else MUTED if token in _MARKERS else INK,
                 to_rgba(colour, share) if share > 0.02 else None,
             )
-            for token, share in zip(tokens, (attention / attention.max()).tolist(), strict=True)
+            for token, text, share in zip(tokens, texts, shares, strict=True)
         ]
-        y = sheet.words(_WORDS_X, y + 0.05, words, 9, _WIDTH - _WORDS_X) + 0.05
+        y = sheet.words(_WORDS_X, y + 0.05, words, size, room) + 0.05
     sheet.line([(0, y), (_WIDTH, y)], GROUND)
     return y
 

@@ -45,7 +45,8 @@ class Panels:
         self._size = (scene.width * scale, scene.height * scale)
         self.width, self.height = max(self._size[0], 0.7 * width), self._size[1]
         self._boxes = clip_boxes(scene.boxes, scene.width, scene.height).astype(float) * scale
-        self._labels = scene.labels if len(scene.labels) <= _MOST_LABELLED else ()
+        numbers = [(str(index),) for index in range(len(scene.boxes))]
+        self._labels = (scene.labels or numbers) if len(numbers) <= _MOST_LABELLED else ()
         self._pixels = None
         if image.picture is not None:
             size = [math.ceil(side * _PIXELS_PER_INCH) for side in self._size]
@@ -109,7 +110,7 @@ class Panels:
         return (pixels + (255 - pixels) * (_VEIL * (1 - light[..., None]))).astype(np.uint8)
 
     def _name_objects(self, boxes: np.ndarray, order: Sequence[int]) -> None:
-        """With no picture, labels tell the objects apart: as many as each box has room for."""
+        """With no picture, numbers or labels tell the objects apart: as many as a box holds."""
         size, taken = 5.5, _Taken()
         leading = 1.1 * size / 72
         for index in order if self._labels else ():

@@ -1,5 +1,6 @@
 """The figure of SGMN and SGMN-Logic: the language graph, with the image at each node."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -65,12 +66,15 @@ class _Drawing:
             self._draw_edges(place)
 
     def _write_sentence(self, width: float) -> float:
-        words = [Word(token) for token in self.graph.tokens]
+        words = _as_typed(self.graph.tokens, self.prediction.expression)
         for node, colour in zip(self.graph.nodes, self.colours, strict=True):
             for index in range(*node.span):
-                words[index] = Word(words[index].text, colour, to_rgba(colour, 0.11))
+                words[index] = words[index]._replace(colour=colour, ground=to_rgba(colour, 0.11))
         unknown = set(self.prediction.unknown_words)
-        words = [word._replace(unknown=word.text in unknown) for word in words]
+        words = [
+            word._replace(unknown=token in unknown)
+            for word, token in zip(words, self.graph.tokens, strict=True)
+        ]
         return self.sheet.words(0, 0, words, scores.SENTENCE_SIZE, width)
 
     def _draw_node(self, place: tree.Place) -> None:
@@ -120,6 +124,17 @@ class _Drawing:
                 sheet.text(x, level - 0.13 - above * 0.16, line, _RELATION_SIZE)
         if forks:
             sheet.pill(bend, y, self.graph.nodes[place.node].combine, 9, INK)
+
+
+def _as_typed(tokens: Sequence[str], text: str) -> list[Word]:
+    """The tokens with the sentence's own capitals and spacing, if they spell it."""
+    found = re.fullmatch(r"\s*".join(["", *(f"({re.escape(t)})" for t in tokens), ""]), text, re.I)
+    if not found:
+        return [Word(token) for token in tokens]
+    return [
+        Word(typed, attached=group > 1 and found.start(group) == found.end(group - 1))
+        for group, typed in enumerate(found.groups(), start=1)
+    ]
 
 
 def _title(node: Node, width: float) -> list[tuple[str, bool]]:

@@ -28,9 +28,9 @@ GALLERY_SIZE = 10  # of the right answers, and of the wrong ones
 _DPI, _CSS_DPI = 140, 88
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _MEASURES = {  # each accuracy's name in a summary, its count's, and its title
-    "accuracy": ("count", "one referent"),
-    "set_accuracy": ("set_count", "exact set"),
-    "none_accuracy": ("none_count", "no referent"),
+    "accuracy": ("count", "accuracy, one referent"),
+    "set_accuracy": ("set_count", "accuracy, exact set"),
+    "none_accuracy": ("none_count", "accuracy, no referent"),
 }
 
 

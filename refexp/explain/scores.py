@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from data_pipelines.boxes import crop_corners
 from refexp.explain.panels import Panels
 from refexp.explain.sheet import ANSWER, GROUND, MUTED, RULE, Sheet, Word, shortened
+from refexp.prediction.objects import EncodedImage
 from refexp.prediction.result import Prediction
 from refexp_core.text.tokens import split_words
 
 SENTENCE_SIZE = 12
 _WIDTH = 7.6
-_BARS = 8
+_LEAST_BARS, _ROW, _THUMBNAIL = 5, 0.4, 0.34
 
 
 def draw(sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> str:
@@ -18,11 +22,13 @@ def draw(sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> str:
     panels = Panels(sheet, prediction.image, 4.2, 3.6)
     draw_answer(panels, 0, top, prediction, truth)
     labels, probabilities = prediction.image.scene.labels, prediction.probabilities
-    for place, index in enumerate(prediction.ranking[:_BARS]):
-        x, y = panels.width + 0.3, top + 0.12 + 0.3 * place
+    x, rows = panels.width + 0.3, max(_LEAST_BARS, int(panels.height / _ROW))
+    for place, index in enumerate(prediction.ranking[:rows]):
+        y = top + _ROW * place + _THUMBNAIL / 2
         name = f"{index}  {labels[index][0]}" if labels and labels[index] else f"object {index}"
-        sheet.text(x, y, shortened(name, 14), 9)
-        draw_bar(sheet, x + 1.15, y, 1.5, probabilities[index], RULE if place else ANSWER)
+        name_x = x + _draw_thumbnail(sheet, x, y, prediction.image, index)
+        sheet.text(name_x, y, shortened(name, 14), 9)
+        draw_bar(sheet, name_x + 1.1, y, 1.2, probabilities[index], RULE if place else ANSWER)
     return "Numbers are probabilities." if len(prediction.boxes) else ""
 
 
@@ -48,3 +54,15 @@ def draw_bar(sheet: Sheet, x: float, y: float, width: float, share: float, colou
     sheet.box(x, y - 0.06, width, 0.12, fill=GROUND)
     sheet.box(x, y - 0.06, width * share, 0.12, fill=colour)
     sheet.text(x + width + 0.07, y, f"{share:.2f}", 9, MUTED)
+
+
+def _draw_thumbnail(sheet: Sheet, x: float, y: float, image: EncodedImage, index: int) -> float:
+    """An object's own pixels, with their middle at `y`. Returns the room that they take."""
+    if image.picture is None:
+        return 0
+    corners = crop_corners(image.scene.boxes[[index]], *image.picture.size)[0]
+    sides = corners[2:] - corners[:2]
+    width, height = sides * _THUMBNAIL / sides.max()
+    crop = image.picture.resize((96, 96), box=tuple(corners.tolist()))
+    sheet.picture(x + (_THUMBNAIL - width) / 2, y - height / 2, width, height, np.asarray(crop))
+    return _THUMBNAIL + 0.1

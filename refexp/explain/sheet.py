@@ -19,6 +19,8 @@ COLOURS = ("#1c64c8", "#8438b8", "#08798a", "#b5266e", "#8a6100", "#4c51bf")
 _FONT = "DejaVu Sans"  # it ships with matplotlib, so figures are alike everywhere
 _MARGIN = 0.15
 _LONGEST_WORD = 40
+_OVERHANG = 0.1  # inches past the end of a line, so that a comma does not start the next
+_SPACE = 0.42  # between words, as a share of their size
 
 Point = tuple[float, float]
 
@@ -28,6 +30,7 @@ class Word(NamedTuple):
     colour: str = INK
     ground: Any = None
     unknown: bool = False  # it gets a dotted underline
+    attached: bool = False  # no space comes before it
 
 
 class Sheet:
@@ -69,12 +72,14 @@ class Sheet:
 
     def words(self, x: float, y: float, words: Sequence[Word], size: float, width: float) -> float:
         """Flows the words into lines below `y`, and returns where they end."""
-        space, leading, left = 0.42 * size / 72, 1.65 * size / 72, x
+        space, leading, left = _SPACE * size / 72, 1.65 * size / 72, x
         ground = None
         for word in words:
             text = shortened(word.text, _LONGEST_WORD)
             length = text_width(text, size)
-            if x > left and x + length > left + width:
+            if word.attached and x > left:
+                x -= space if ground in (None, word.ground) else 0.5 * space
+            if x > left and x + length > left + width + word.attached * _OVERHANG:
                 x, y, ground = left, y + leading, None
             if word.ground is not None:
                 pad = (0.6 if word.ground == ground else 0.4) * space  # like grounds join up
@@ -136,6 +141,11 @@ class Sheet:
 def text_width(text: str, size: float, bold: bool = False) -> float:
     font = _font(size, bold)
     return text_to_path.get_text_width_height_descent(_printable(text), font, False)[0] / 72
+
+
+def line_width(words: Sequence[str], size: float) -> float:
+    """The room that `Sheet.words` needs to keep them on one line."""
+    return sum(text_width(word, size) + _SPACE * size / 72 for word in words)
 
 
 def pill_size(text: str, size: float) -> tuple[float, float]:

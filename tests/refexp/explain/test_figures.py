@@ -48,6 +48,22 @@ def test_a_graph_shows_its_nodes_relations_joins_and_ordinals():
     assert len(both.axes[0].images) == 4
 
 
+def test_a_graphs_sentence_keeps_its_capitals_and_punctuation():
+    figure = predict("logic", SCENE, "The RED cube, left of a ball").figure()
+    assert texts_of(figure)[:4] == ["The", "RED", "cube", ","]
+    red, cube, comma = (text.get_window_extent() for text in figure.axes[0].texts[1:4])
+    assert comma.x0 - cube.x1 < 0.7 * (cube.x0 - red.x1)
+
+
+def test_a_baselines_bars_show_their_objects():
+    prediction = with_picture(predict("cnn", SCENE, TEXTS[0]))
+    x, y, width, height = np.rint(SCENE.boxes[prediction.answer[0]]).astype(int).tolist()
+    prediction.image.picture.paste("red", (x - 3, y - 3, x + width + 3, y + height + 3))
+    _, first, *others = prediction.figure().axes[0].images
+    assert (first.get_array() == (255, 0, 0)).all()
+    assert len(others) == 4 and not all((o.get_array() == (255, 0, 0)).all() for o in others)
+
+
 def test_mganet_shows_each_modules_weight_and_each_step():
     prediction = with_picture(predict("mganet", SCENE, TEXTS[1]))
     figure = prediction.figure()
