@@ -60,18 +60,18 @@ def _json_lines(lines: Iterable[str], path: Path) -> Iterator[tuple[int, Iterabl
 
 
 def _table_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, Iterable]]:
-    blank_lines = 0
+    skipped = 0
     for first in lines:
-        if first.strip(f"{_DELIMITERS} \n"):
+        if first.strip(f"{_DELIMITERS} \n") not in ("", "sep="):  # `sep=;` is a hint for Excel
             break
-        blank_lines += 1
+        skipped += 1
     else:
         return
     delimiter = max(_DELIMITERS, key=first.count)
     table = csv.reader(
         itertools.chain([first], lines), delimiter=delimiter, skipinitialspace=True, strict=True
     )
-    line = blank_lines + 1  # where the current row starts; a quoted cell can span several
+    line = skipped + 1  # where the current row starts; a quoted cell can span several
     try:
         header = [_column_name(name) for name in next(table)]
         if not {"image", "text"} <= set(header):
@@ -79,7 +79,7 @@ def _table_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, Iterab
                 f"the first row of {path} must name the columns, among them image and text, "
                 f"but it is {first.strip()!r:.80}"
             )
-        line = blank_lines + table.line_num + 1
+        line = skipped + table.line_num + 1
         for cells in table:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(
@@ -88,7 +88,7 @@ def _table_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, Iterab
                 )
             if any(cell.strip() for cell in cells):
                 yield line, zip(header, cells, strict=False)
-            line = blank_lines + table.line_num + 1
+            line = skipped + table.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line} of {path} has a misplaced quote: {error}") from error
 
@@ -155,7 +155,8 @@ def _box(values: dict[str, Any]) -> Box:
 
 def _number(text: str) -> float:
     try:
-        return float(text)
+        # A decimal comma, unless three digits follow: 1,234 could be either number.
+        return float(re.sub(r"^(-?\d+),(?!\d{3}$)", r"\1.", text))
     except ValueError:
         raise ValueError(f"{text!r} in its box is not a number such as 1234.5") from None
 

@@ -21,14 +21,15 @@ EXPECTED = [
     Expression("3", "the cat", ()),
     Expression("4", "the dog", (1,), accepted=(1,)),
 ]
-SPREADSHEET = """;;;;;;;;
+SPREADSHEET = """sep=;
+;;;;;;;;
 Split; Image ;Expression;TARGET;x;y;w;h;
 Train;a.png;the red, left café cup ;11.0;;;;;
 ;;;;;;;;
 train;a.png;both;"12;11";;;;;
 
 train;1;the cat;None
-train;sub\\b.png;the dog;;101;50.0;60;40;
+train;sub\\b.png;the dog;;101;50.0;60,0;40;
 """
 JSON_LINES = "\n\n".join(
     json.dumps(row | {"split": "train"})
@@ -73,7 +74,7 @@ def test_every_spelling_of_a_table_reads_the_same(tmp_path, name, table, windows
         ("image,text,target\na.png,cup,21", "a.png has no annotation with that id"),
         ("image,text,target\nc.png,cup,11", "'c.png', which boxes.json lists nowhere"),
         ("image,text,text,target\na.png,cup,mug,11", "two values for text"),
-        ("image;text;x;y;w;h\na.png;cup;1,5;2;3;4", "'1,5' in its box is not a number"),
+        ("image;text;x;y;w;h\na.png;cup;1,500;2;3;4", "'1,500' in its box is not a number"),
         ("image,text,box\na.png,dog,100 50 160 90", "look like corners"),
         ("image,text,target,split\na.png,cup,11,val\na.png,dog,12,", "line 3 of"),
         ("image,text,target,split\na.png,cup,11,trian", "its split is 'trian'"),
