@@ -34,13 +34,19 @@ def stack_boxes(boxes: Sequence[Box] | ArrayLike) -> np.ndarray:
     return np.array(boxes, np.float32).reshape(-1, 4)
 
 
-def pairwise_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """`[first, second]` intersections over unions; 0 for a box without area."""
+def pairwise_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """`[first, second]` areas of overlap."""
     a, b = first.astype(np.float64)[:, None], second.astype(np.float64)[None]
     start = np.maximum(a[..., :2], b[..., :2])
     end = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    intersection = np.maximum(end - start, 0).prod(-1)
-    union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - intersection
+    return np.maximum(end - start, 0).prod(-1)
+
+
+def pairwise_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """`[first, second]` intersections over unions; 0 for a box without area."""
+    intersection = pairwise_intersection(first, second)
+    a, b = (boxes[:, 2:].astype(np.float64).prod(-1) for boxes in (first, second))
+    union = a[:, None] + b[None] - intersection
     return np.divide(intersection, union, out=np.zeros_like(union), where=union > 0)
 
 

@@ -14,6 +14,7 @@ from data_pipelines.features.source import FeatureSource
 from data_pipelines.features.store import with_features
 from data_pipelines.readers import open_reader
 from data_pipelines.readers.base import Reader
+from data_pipelines.records.columns import COLUMNS
 from data_pipelines.settings import DataSettings
 from refexp_core.errors import InputError
 from refexp_core.scene import Scene, check_scene
@@ -95,7 +96,7 @@ def _prepare_records(reader: Reader, split: str) -> Path:
     where = f"{settings.dataset} {split}"
     detections = [Path(settings.detections).expanduser()] if settings.detections else []
     hashes = [cache.content_hash(path) for path in detections + reader.files(split)]
-    ingredients = [reader.version, reader.identity(split), hashes]
+    ingredients = [list(COLUMNS), reader.version, reader.identity(split), hashes]
     folder = settings.cache_folder / "records" / cache.entry_name(split, ingredients)
 
     def build(unfinished: Path) -> None:

@@ -27,6 +27,10 @@ def select(
 
 def _reason_to_leave_out(scene: Scene, expression: Expression, sets: bool, training: bool) -> str:
     annotated = len(expression.referents) + expression.missed
+    if expression.regions is not None and not training:
+        return ""  # the grounding score is over all questions
+    if not expression.has_target:
+        return "no_referent"
     if not sets and annotated != 1:
         return "several_referents" if annotated else "no_referent"
     if training and (expression.missed or not len(scene.boxes)):

@@ -21,6 +21,9 @@ class Expression:
         accepted: Among detected boxes, every candidate at IoU >= 0.5 with an annotated referent.
             None means that only the referents are right.
         missed: How many annotated referents no candidate covers.
+        difficulty: The nodes in its shortest sub-expression that finds the referent; 0 if unknown.
+        regions: For a question that is scored by grounding, an index into `Scene.regions` for
+            each time that it or its full answer names one. None for any other expression.
     """
 
     id: str
@@ -29,6 +32,13 @@ class Expression:
     category: str = ""
     accepted: tuple[int, ...] | None = None
     missed: int = 0
+    difficulty: int = 0
+    regions: tuple[int, ...] | None = None
+
+    @property
+    def has_target(self) -> bool:
+        """False for a question whose answer is no object, which is not the answer "none"."""
+        return self.regions is None or bool(self.referents or self.missed)
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False)
@@ -44,6 +54,7 @@ class Scene:
         labels: Each object's annotated class and attributes, class first; empty if not annotated.
         image: The picture's path relative to the dataset's folder; empty if there is none.
         features: `[objects, size]` float32. Readers leave it out; a feature source adds it.
+        regions: `[regions, 4]` float32, the annotated boxes that questions name, if any do.
     """
 
     id: str
@@ -54,6 +65,7 @@ class Scene:
     labels: tuple[tuple[str, ...], ...] = ()
     image: str = ""
     features: np.ndarray | None = None
+    regions: np.ndarray | None = None
 
 
 def check_scene(scene: Scene) -> None:
@@ -79,6 +91,9 @@ def check_scene(scene: Scene) -> None:
                     f"expression {expression.id} refers to object {referent}, "
                     f"but {where} has {count} objects, counted from 0"
                 )
+        for region in expression.regions or ():
+            if scene.regions is None or not 0 <= region < len(scene.regions):
+                raise InputError(f"expression {expression.id} names a region that {where} lacks")
 
 
 def check_features(scene: Scene, features: np.ndarray, size: int) -> None:

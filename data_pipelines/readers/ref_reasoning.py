@@ -80,6 +80,8 @@ def _entry(name: str, entry: dict[str, Any]) -> _Entry:
     text = as_text(entry["expression"])
     nodes = [as_index(entry[key]) for key in _NODE_COUNT_KEYS if key in entry]
     category = node_category(nodes[0]) if nodes else ""
-    if "target_index" in entry:  # two objects can share a box, so an index says more
-        return Expression(name, text, (as_index(entry["target_index"]),), category), None
-    return Expression(name, text, (), category), as_box(entry["bbox"])
+    difficulty = as_index(entry.get("difficulty", 0))
+    has_index = "target_index" in entry  # two objects can share a box, so an index says more
+    referents = (as_index(entry["target_index"]),) if has_index else ()
+    expression = Expression(name, text, referents, category, difficulty=difficulty)
+    return expression, None if has_index else as_box(entry["bbox"])

@@ -31,6 +31,10 @@ COLUMNS: dict[str, type] = {
     "accepted_counts": np.int64,  # -1 for None
     "accepted": np.int64,
     "missed": np.int64,
+    "difficulties": np.int64,
+    "named_region_counts": np.int64,  # -1 for None
+    "named_regions": np.int64,
+    "regions": np.float32,
 }
 
 
@@ -53,6 +57,10 @@ def to_columns(scene: Scene) -> dict[str, np.ndarray]:
         "accepted_counts": [-1 if e.accepted is None else len(e.accepted) for e in expressions],
         "accepted": [index for e in expressions for index in e.accepted or ()],
         "missed": [e.missed for e in expressions],
+        "difficulties": [e.difficulty for e in expressions],
+        "named_region_counts": [-1 if e.regions is None else len(e.regions) for e in expressions],
+        "named_regions": [index for e in expressions for index in e.regions or ()],
+        "regions": [] if scene.regions is None else scene.regions.ravel(),
     }
     # NumPy's own strings would lose trailing NULs, and pad every text to the longest.
     return {
@@ -80,20 +88,25 @@ def from_columns(
         map(shared_text, values["categories"]),
         _groups(values["accepted"].tolist(), values["accepted_counts"]),
         values["missed"].tolist(),
-    )
-    boxes: Sequence[np.ndarray] = np.split(
-        values["boxes"].reshape(-1, 4).copy(), np.cumsum(lengths["boxes"][:-1] // 4)
+        values["difficulties"].tolist(),
+        _groups(values["named_regions"].tolist(), values["named_region_counts"]),
     )
     return map(
         Scene,
         map(bytes.decode, values["id"]),
         values["width"].tolist(),
         values["height"].tolist(),
-        boxes,
+        _boxes(values["boxes"], lengths["boxes"]),
         _groups(expressions, lengths["expression_ids"]),
         _groups(labels, lengths["label_counts"]),
         map(bytes.decode, values["image"]),
+        itertools.repeat(None),  # features lie in a store of their own
+        (each if len(each) else None for each in _boxes(values["regions"], lengths["regions"])),
     )
+
+
+def _boxes(numbers: np.ndarray, lengths: np.ndarray) -> Sequence[np.ndarray]:
+    return np.split(numbers.reshape(-1, 4).copy(), np.cumsum(lengths[:-1] // 4))
 
 
 def _groups(items: Iterable[Any], counts: np.ndarray) -> list[Any]:

@@ -5,6 +5,7 @@ from typing import Any
 import refexp
 from refexp.cli import porting
 from refexp.cli.command import Command, Flag
+from refexp.cli.generate import GENERATE
 from refexp.cli.parse import PARSE
 from refexp.cli.predict import PREDICT
 
@@ -81,6 +82,7 @@ COMMANDS = {
     "prepare": Command(prepare, [_CONFIG]),
     "predict": PREDICT,
     "parse": PARSE,
+    "generate": GENERATE,
     "export": Command(porting.export_run, [_WORKDIR, _CHECKPOINT, *porting.EXPORT_FLAGS]),
     "import": Command(porting.import_run, porting.IMPORT_FLAGS),
 }

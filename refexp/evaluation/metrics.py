@@ -2,12 +2,15 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from refexp.evaluation.grounding import attention_inside
 from refexp_core.scene import Expression, Scene
+
+_GROUNDING_SCORES = ("grounding_score", "grounding_score_distinct")
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False)
@@ -44,6 +47,15 @@ class Answer:
         # One referent may be covered by several detections, any of which will do.
         return set(chosen) <= set(self._accepted if len(chosen) == 1 else expression.referents)
 
+    def grounding(self) -> tuple[float, float]:
+        """A question's official score, and the one that counts each region once. 100 is all
+        attention inside one region."""
+        if not self.expression.regions or self.scene.regions is None:
+            return 0.0, 0.0
+        named, mentions = np.unique(self.expression.regions, return_counts=True)
+        inside = 100 * attention_inside(self.logits, self.scene.boxes, self.scene.regions[named])
+        return float(inside @ mentions), float(inside.sum())
+
     @property
     def _accepted(self) -> tuple[int, ...]:
         accepted = self.expression.accepted
@@ -60,18 +72,21 @@ class Answer:
             "scores": self.scores.tolist(),
         }
         if self.is_set:
-            record |= {"set": self.chosen, "set_correct": self.set_is_right}
+            is_right = self.set_is_right if self.expression.has_target else None
+            record |= {"set": self.chosen, "set_correct": is_right}
+        if self.expression.regions is not None:
+            record |= dict(zip(_GROUNDING_SCORES, self.grounding(), strict=True))
         return record
 
 
 def summarise(answers: Sequence[Answer]) -> dict[str, Any]:
-    """The accuracies, overall and by category."""
-    by_category = defaultdict(list)
-    for answer in answers:
-        if answer.expression.category:
-            by_category[answer.expression.category].append(answer)
-    categories = {name: _accuracies(by_category[name]) for name in sorted(by_category)}
-    return _accuracies(answers) | {"by_category": categories}
+    """The accuracies, overall and by category, and whatever else the expressions allow."""
+    summary = _accuracies(answers) | _grounding(answers)
+    summary["by_category"] = _grouped(answers, lambda expression: expression.category)
+    if by_difficulty := _grouped(answers, lambda expression: expression.difficulty):
+        needs_relations = _grouped(answers, lambda e: "2+" if e.difficulty >= 2 else "")
+        summary["by_difficulty"] = by_difficulty | needs_relations
+    return summary
 
 
 def candidate_recall(answers: Sequence[Answer]) -> float | None:
@@ -79,10 +94,27 @@ def candidate_recall(answers: Sequence[Answer]) -> float | None:
     return _mean([not a.expression.missed for a in answers if a.has_one_referent])
 
 
+def _grouped(answers: Sequence[Answer], group_of: Callable[[Expression], Any]) -> dict[str, Any]:
+    groups = defaultdict(list)
+    for answer in answers:
+        if group := group_of(answer.expression):
+            groups[group].append(answer)
+    return {str(group): _accuracies(groups[group]) for group in sorted(groups)}
+
+
+def _grounding(answers: Sequence[Answer]) -> dict[str, Any]:
+    scores = [answer.grounding() for answer in answers if answer.expression.regions is not None]
+    if not scores:
+        return {}
+    means = dict(zip(_GROUNDING_SCORES, np.mean(scores, axis=0).tolist(), strict=True))
+    return means | {"grounding_count": len(scores)}
+
+
 def _accuracies(answers: Sequence[Answer]) -> dict[str, Any]:
     single = [answer.best_is_right for answer in answers if answer.has_one_referent]
     figures = {"accuracy": _mean(single), "count": len(single)}
     if answers[0].is_set:
+        answers = [answer for answer in answers if answer.expression.has_target]
         figures["set_accuracy"] = _mean([answer.set_is_right for answer in answers])
         figures["set_count"] = len(answers)
         empty = [a for a in answers if not (a.expression.referents or a.expression.missed)]

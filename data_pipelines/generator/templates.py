@@ -1,0 +1,106 @@
+"""Putting a pattern into English, with the language graph that the words stand for.
+
+A layout's family of templates is every way to combine an opening with a form of clause for each
+of its nodes. Past the referent every clause opens with "that", "which" or "who", and two branches
+stand in "both … and", so that each phrase can attach to one noun only.
+"""
+
+import functools
+from random import Random
+
+from data_pipelines.generator import english
+from data_pipelines.generator.layouts import LAYOUTS, Pattern
+from data_pipelines.generator.lists import Lists
+from refexp_core.text.graph import Edge, LanguageGraph, Node
+from refexp_core.text.tokens import split_words
+
+_OPENINGS = ("the", "the", "the", "find the", "there is")
+_SHORT_CLAUSE_CHANCE = 0.5  # "the cup on a table" for "the cup that is on a table"
+
+_tokens = functools.lru_cache(maxsize=1 << 14)(split_words)
+
+
+def put_into_words(pattern: Pattern, lists: Lists, rng: Random) -> tuple[str, LanguageGraph]:
+    speaker = _Speaker(pattern, lists, rng)
+    speaker.describe(0)
+    graph = LanguageGraph(tuple(speaker.tokens), tuple(speaker.nodes), tuple(speaker.edges), 0)
+    return " ".join(speaker.phrases).replace(" ,", ","), graph
+
+
+@functools.lru_cache(maxsize=8)
+def _adjective_ranks(lists: Lists) -> dict[str, int]:
+    kinds = list(dict.fromkeys(lists.attribute_kinds.values()))
+    return {attribute: kinds.index(kind) for attribute, kind in lists.attribute_kinds.items()}
+
+
+class _Speaker:
+    def __init__(self, pattern: Pattern, lists: Lists, rng: Random) -> None:
+        self._pattern, self._lists, self._rng = pattern, lists, rng
+        self._layout = LAYOUTS[pattern.layout]
+        self.phrases: list[str] = []
+        self.tokens: list[str] = []
+        self.nodes: list[Node] = []
+        self.edges: list[Edge] = []
+
+    def describe(self, node: int) -> None:
+        """Says a node's noun phrase and clause, or points back to it if it has been said."""
+        name = self._pattern.nodes[node][0]
+        plural = english.is_plural(name, self._lists)
+        if node < len(self.nodes):
+            self._say(f"{'those' if plural else 'that'} same {name}")
+            return
+        self._noun_phrase(node, plural)
+        if self._layout.outgoing[node]:
+            self._clause(node, plural)
+
+    def _noun_phrase(self, node: int, plural: bool) -> None:
+        name, *attributes = self._pattern.nodes[node]
+        ranks = _adjective_ranks(self._lists)
+        phrase = " ".join([*sorted(attributes, key=lambda word: ranks.get(word, -1)), name])
+        counted = english.is_counted(name, self._lists)
+        is_definite = name in self._lists.definite_nouns
+        article = english.indefinite_article(phrase) if counted else ""
+        if node == 0:
+            opening = "the" if is_definite else self._rng.choice(_OPENINGS)
+            if opening == "there is":
+                opening = f"there {'are' if plural else 'is'} {article or 'some'}"
+            self._say(opening)
+        elif any(earlier[0] == name for earlier in self._pattern.nodes[:node]):
+            phrase = f"{'another' if counted else 'other'} {phrase}"
+        else:
+            self._say("the" if is_definite else article)
+        first = len(self.tokens)
+        words = self._say(phrase)
+        self.nodes.append(Node(words, self.tokens[-1], (first, len(self.tokens))))
+
+    def _clause(self, node: int, plural: bool) -> None:
+        edges = self._layout.outgoing[node]
+        relations = [self._pattern.relations[edge] for edge in edges]
+        predicates = [english.predicate(relation, self._lists) for relation in relations]
+        copula = "are" if plural else "is"
+        any_finite = any(each.singular for each in predicates)
+        may_be_short = node == 0 and len(edges) == 1 and not (any_finite or predicates[0].lead)
+        is_short = may_be_short and self._rng.random() < _SHORT_CLAUSE_CHANCE
+        if not (is_short or relations[0] in self._lists.attached_relations):
+            is_person = self._pattern.nodes[node][0] in self._lists.people
+            self._say(self._rng.choice(("who",) if is_person else ("that", "that", "which")))
+            self._say("" if any_finite else copula)
+        # "both has … and is …" is stiff, and needless where the first branch ends at once.
+        first_goes_on = self._layout.outgoing[self._layout.edges[edges[0]][1]]
+        self._say("both" if len(edges) == 2 and (first_goes_on or not any_finite) else "")
+        for edge, (words, singular, lead) in zip(edges, predicates, strict=True):
+            if edge != edges[0]:
+                self._say("and" if edge == edges[-1] else ",")
+            self._say(copula if any_finite and not singular else "")
+            self._say(lead)
+            end = self._layout.edges[edge][1]
+            self.edges.append(Edge(node, end, self._say(words if plural else singular or words)))
+            self.describe(end)
+
+    def _say(self, phrase: str) -> str:
+        """Adds the phrase, unless it is empty, and returns its tokens as a graph spells them."""
+        if not phrase:
+            return ""
+        self.phrases.append(phrase)
+        self.tokens += _tokens(phrase)
+        return " ".join(_tokens(phrase))
