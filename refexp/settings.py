@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from data_pipelines.readers.mganet_release import with_release_recipe
 from data_pipelines.settings import DataSettings
 from refexp import models
 from refexp_core.errors import InputError
@@ -26,6 +27,7 @@ class TrainSettings:
     epochs: int = 50
     images_per_batch: int = 30
     expressions_per_image: int = 0  # the most that an image brings to a batch; 0: all
+    pairs_per_batch: int = 0  # the most pairs of objects, counted for each expression; 0: any
     learning_rate: float = 1e-4
     schedule: str = "constant"
     warmup_steps: int = 0
@@ -67,7 +69,7 @@ class Settings:
         return cls(
             seed=given["seed"],
             model=given["model"],
-            data=DataSettings.from_dict(given["data"]),
+            data=with_release_recipe(DataSettings.from_dict(given["data"])),
             text=TextSettings(**given["text"]),
             train=TrainSettings(**given["train"]),
         )

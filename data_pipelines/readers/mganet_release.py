@@ -1,5 +1,6 @@
 """CLEVR-Ref+ as MGA-Net's authors released it: token ids, boxes and ResNet features."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from data_pipelines.features.source import FeatureSource
 from data_pipelines.files import as_index, hdf5_array, open_hdf5, opening, parsing, read_json
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.clevr import HEIGHT, WIDTH
+from data_pipelines.settings import DataSettings, ResNetSettings
 from refexp_core.errors import InputError
 from refexp_core.scene import Expression, Scene
 
@@ -21,6 +23,19 @@ def is_mganet_release(source: str) -> bool:
     """Whether the folder has the release's files rather than the official ones."""
     folder = Path(source).expanduser()
     return bool(source) and not (folder / "scenes").is_dir() and bool(_splits(folder))
+
+
+def with_release_recipe(data: DataSettings) -> DataSettings:
+    """If the features are the release's, says how they were made, whatever `data.resnet` said.
+
+    A run stores this, so that it treats new pictures alike where the release is not at hand.
+    """
+    if data.dataset == "clevr_ref" and (
+        data.features == "release"
+        or (data.features == RELEASE_RESNET and is_mganet_release(data.source))
+    ):
+        return dataclasses.replace(data, resnet=ResNetSettings(jpeg_crops=True))
+    return data
 
 
 class MganetReleaseReader(Reader):

@@ -10,8 +10,8 @@ from PIL import Image
 
 from data_pipelines.box_files import Labels
 from data_pipelines.features import Extractor, is_feature_file, load_extractor
-from data_pipelines.readers.mganet_release import RELEASE_RESNET, is_mganet_release
-from data_pipelines.settings import DataSettings, ResNetSettings
+from data_pipelines.readers.mganet_release import RELEASE_RESNET
+from data_pipelines.settings import DataSettings
 from refexp.prediction import inputs
 from refexp_core.errors import InputError
 from refexp_core.scene import Scene, check_features, check_scene
@@ -36,7 +36,7 @@ class ObjectEncoder:
     """Finds and describes objects. The extractor and the detector are loaded when first needed."""
 
     def __init__(self, data: DataSettings, feature_size: int, detector: str = "") -> None:
-        self._data, self._size, self._detector_name = _as_trained(data), feature_size, detector
+        self._data, self._size, self._detector_name = _computable(data), feature_size, detector
         self.features = self._data.features
         self._recipe = (self.features, self._data.patch_size, self._data.resnet)
 
@@ -103,14 +103,10 @@ class ObjectEncoder:
         return found.boxes, tuple((name,) for name in found.classes)
 
 
-def _as_trained(data: DataSettings) -> DataSettings:
-    """MGA-Net's released features follow their own recipe, whatever `data.resnet` says."""
-    from_release = data.features == "release" or (
-        data.features == RELEASE_RESNET and is_mganet_release(data.source)
-    )
-    if data.dataset == "clevr_ref" and from_release:
-        recipe = ResNetSettings(jpeg_crops=True)
-        return dataclasses.replace(data, features=RELEASE_RESNET, resnet=recipe)
+def _computable(data: DataSettings) -> DataSettings:
+    """Of all ready features, only those of MGA-Net's release have a known recipe."""
+    if (data.dataset, data.features) == ("clevr_ref", "release"):
+        return dataclasses.replace(data, features=RELEASE_RESNET)
     return data
 
 

@@ -13,6 +13,7 @@ from refexp import InputError
 from refexp.prediction import objects
 from refexp.prediction.objects import ObjectEncoder
 from refexp.prediction.predictor import Predictor
+from refexp.settings import Settings
 from refexp_core.batching.encoder import Encoder
 from refexp_core.text.vocabulary import Vocabulary
 from tests.refexp.prediction.runs import predictor_of, with_data
@@ -91,9 +92,11 @@ def test_a_run_on_mganets_release_extracts_as_the_release_did(features, tmp_path
     (tmp_path / "train_refexp_detect_idx.h5").touch()
     asked = []
     monkeypatch.setattr(objects, "load_extractor", lambda d: asked.append(d) or PatchExtractor(2))
-    light = ResNetSettings("roi_align", (2,), 64)
-    run = encoder(features, dataset="clevr_ref", source=str(tmp_path), resnet=light)
-    run.encode(PIXELS, BOXES, None)
+    data = {"dataset": "clevr_ref", "source": str(tmp_path), "features": features}
+    data["resnet"] = {"pooling": "roi_align"}
+    stored = Settings.from_dict({"model": {"name": "mganet"}, "data": data}).to_dict()
+    (tmp_path / "train_refexp_detect_idx.h5").unlink()  # as on another machine
+    ObjectEncoder(Settings.from_dict(stored).data, 12).encode(PIXELS, BOXES, None)
     assert [(d.features, d.resnet) for d in asked] == [(RESNET, ResNetSettings(jpeg_crops=True))]
 
 
