@@ -11,43 +11,54 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from data_pipelines.settings import DataSettings
+from refexp.allocator import reuse_freed_memory
 from refexp_core.batch import Batch
 from refexp_core.layers.batch_norm import DEVICE_AXIS
+
+reuse_freed_memory()  # on import, which is before anything of ours starts JAX
 
 T = TypeVar("T")
 _SHARED, _SPLIT = PartitionSpec(), PartitionSpec(DEVICE_AXIS)
 
 
 class Devices:
+    """The devices of all hosts, or those given."""
+
     def __init__(self, devices: Sequence[Any] | None = None) -> None:
-        self._mesh = Mesh(np.array(devices or jax.devices()), (DEVICE_AXIS,))
+        by_host = sorted(devices or jax.devices(), key=lambda device: device.process_index)
+        self._mesh = Mesh(np.array(by_host), (DEVICE_AXIS,))
         self.count = self._mesh.size
 
     def replicate(self, tree: T) -> T:
-        return jax.device_put(tree, NamedSharding(self._mesh, _SHARED))
+        """Every host gives the same tree."""
+        return self._put(tree, _SHARED)
 
     def distribute(self, batches: Sequence[Batch]) -> Batch:
-        """One batch for each device, as arrays with a leading device axis."""
+        """This host's batches, equally many for each of its devices, along a new leading axis."""
         stacked = jax.tree.map(lambda *x: np.stack(x) if len(x) > 1 else x[0][None], *batches)
-        return jax.device_put(stacked, NamedSharding(self._mesh, _SPLIT))
+        return self._put(stacked, _SPLIT)
 
-    def parallel(self, function: Callable[[Any, Batch], Any], *, per_device: bool) -> Callable:
-        """Runs `function(shared, batch)` on each device with that device's batch.
+    def _put(self, tree: T, spec: PartitionSpec) -> T:
+        return jax.make_array_from_process_local_data(NamedSharding(self._mesh, spec), tree)
 
-        With `per_device` the results get a leading device axis; otherwise they must all agree.
-        """
+    def jointly(self, function: Callable[[Any, Batch], Any]) -> Callable:
+        """Runs `function(shared, its batches)` on each device. The results must all agree."""
+        return jax.shard_map(
+            function,
+            mesh=self._mesh,
+            in_specs=(_SHARED, _SPLIT),
+            out_specs=_SHARED,
+            check_vma=False,
+        )
+
+    def parallel(self, function: Callable[[Any, Batch], Any], per_device: bool = True) -> Callable:
+        """Runs `function(shared, its one batch)` on each device. All hosts get all the results."""
 
         def on_one_device(shared: Any, batches: Batch) -> Any:
             result = function(shared, jax.tree.map(lambda x: x[0], batches))
-            return jax.tree.map(lambda x: x[None], result) if per_device else result
+            return jax.lax.all_gather(result, DEVICE_AXIS)
 
-        return jax.shard_map(
-            on_one_device,
-            mesh=self._mesh,
-            in_specs=(_SHARED, _SPLIT),
-            out_specs=_SPLIT if per_device else _SHARED,
-            check_vma=False,
-        )
+        return self.jointly(on_one_device)
 
 
 def prefetch(items: Iterable[T], ahead: int = 3) -> Iterator[T]:
