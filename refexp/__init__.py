@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from refexp.export.command import export_run
     from refexp.export.importing import import_run
     from refexp.prediction.predictor import load
+    from refexp.sweep.command import run_sweep
     from refexp.training.command import train
 
 # XLA logs pages of false alarms about CPU features whenever it loads cached code. Real failures
@@ -25,10 +26,20 @@ _HOMES = {
     "get_config": "refexp.configs",
     "import_run": "refexp.export.importing",
     "load": "refexp.prediction.predictor",
+    "run_sweep": "refexp.sweep.command",
     "train": "refexp.training.command",
 }
 
-__all__ = ["InputError", "evaluate", "export_run", "get_config", "import_run", "load", "train"]
+__all__ = [
+    "InputError",
+    "evaluate",
+    "export_run",
+    "get_config",
+    "import_run",
+    "load",
+    "run_sweep",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

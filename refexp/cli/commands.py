@@ -8,6 +8,7 @@ from refexp.cli.command import Command, Flag
 from refexp.cli.generate import GENERATE
 from refexp.cli.parse import PARSE
 from refexp.cli.predict import PREDICT
+from refexp.cli.sweep import SWEEP
 
 
 def train(config: str, overrides: dict[str, str], workdir: str) -> dict[str, Any]:
@@ -83,6 +84,7 @@ COMMANDS = {
     "predict": PREDICT,
     "parse": PARSE,
     "generate": GENERATE,
+    "sweep": SWEEP,
     "export": Command(porting.export_run, [_WORKDIR, _CHECKPOINT, *porting.EXPORT_FLAGS]),
     "import": Command(porting.import_run, porting.IMPORT_FLAGS),
 }

@@ -1,0 +1,1 @@
+"""Training every row of one of the papers' tables, over several seeds."""

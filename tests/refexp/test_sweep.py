@@ -1,0 +1,84 @@
+"""Sweeps over the papers' tables."""
+
+import json
+
+import pytest
+
+import refexp
+from refexp.cli.main import main
+from refexp.configs.loading import load_config
+from refexp.models import build_model
+from refexp.sweep import command, summary, tables
+
+TINY = {
+    "data.shapes.train_scenes": "8",
+    "data.shapes.val_scenes": "4",
+    "data.shapes.cogent": "true",
+    "data.features": "labels",
+    "train.steps": "2",
+}
+
+
+@pytest.mark.parametrize("name", tables.TABLES)
+def test_a_tables_rows_are_different_models(name):
+    table = tables.TABLES[name]
+    configs = [command._config(row, table.dataset, 0, {}) for row in table.rows]
+    models = {repr(build_model(config.model.to_dict(), 10)) for config in configs}
+    assert len(models) == len({row.folder for row in table.rows}) == len(table.rows)
+
+
+def test_a_sweep_trains_each_seed_once_and_refuses_a_changed_config(tmp_path, capsys, monkeypatch):
+    table = tables.Table("shapes,small", (tables.Row("narrow", "cnn", {"width": "8"}),))
+    monkeypatch.setitem(tables.TABLES, "tiny", table)
+    flags = [f"--config.{field}={value}" for field, value in TINY.items()]
+    main(["sweep", "--table=tiny", "--seeds=3,4", f"--workdir={tmp_path}", *flags])
+    printed = capsys.readouterr()
+    result = json.loads(printed.out)
+
+    runs = [tmp_path / "shapes,small" / "cnn-width=8" / f"seed{seed}" for seed in (3, 4)]
+    accuracies = [100 * refexp.evaluate(run, split="valB")["accuracy"] for run in runs]
+    assert result["rows"]["narrow"]["valB"]["values"] == accuracies
+    assert result["features"] == "labels"
+    assert (tmp_path / "shapes,small" / "tiny.md").read_text() in printed.err
+
+    with pytest.raises(refexp.InputError, match="another config: train.beta1"):
+        refexp.run_sweep("tiny", tmp_path, seeds=[3], overrides=TINY | {"train.beta1": "0.5"})
+    monkeypatch.setattr(command, "train", None)
+    assert refexp.run_sweep("tiny", tmp_path, seeds=[3, 4], overrides=TINY) == result
+
+
+def test_the_table_has_means_and_sample_deviations():
+    def splits(accuracy, **more):
+        return {"val": {"accuracy": accuracy, "by_category": {"a|b": {"accuracy": 1.0}}, **more}}
+
+    rows = {
+        "three": summary.over_seeds([splits(0.5), splits(0.6), splits(0.7)]),
+        "one": summary.over_seeds([splits(0.25, set_accuracy=0.125)]),
+    }
+    assert summary.as_markdown(rows).splitlines() == [
+        r"|       | val         | val a\|b    | val set |",
+        r"| ----- | ----------- | ----------- | ------- |",
+        r"| three | 60.0 ± 10.0 | 100.0 ± 0.0 |         |",
+        r"| one   | 25.0        | 100.0       | 12.5    |",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"table": "mganet_9"}, "the tables are mganet_1"),
+        ({"seeds": [1, 1]}, "different seeds"),
+        ({"overrides": {"model.steps": "2"}}, "set model.steps themselves"),
+        ({"data": "shapes,tiny"}, "unknown config"),
+    ],
+)
+def test_mistakes_are_refused_before_any_training(tmp_path, arguments, cause):
+    with pytest.raises(refexp.InputError, match=cause):
+        refexp.run_sweep(**{"table": "mganet_5", "workdir": tmp_path} | arguments)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_full_models_row_is_the_bundled_config():
+    row = tables.TABLES["mganet_5"].rows[2]
+    assert command._config(row, "clevr_ref", 0, {}) == load_config("mganet:clevr_ref", {})
+    assert load_config("mganet:clevr_ref", {}).model.steps == int(row.label[-1])
