@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 
-from matplotlib.colors import to_rgba
-
 from refexp.explain import scores
 from refexp.explain.panels import Panels
-from refexp.explain.sheet import ANSWER, COLOURS, GROUND, INK, MUTED, Sheet, Word, line_width
+from refexp.explain.sheet import (
+    ANSWER,
+    COLOURS,
+    GROUND,
+    INK,
+    MUTED,
+    Sheet,
+    Word,
+    line_width,
+    tinted,
+)
 from refexp.prediction.result import Prediction, softmax
 from refexp_core.text.vocabulary import END, START
 
@@ -53,7 +61,7 @@ def _draw_modules(sheet: Sheet, prediction: Prediction, y: float) -> float:
             Word(
                 text,
                 "white" if share > 0.65 else MUTED if token in _MARKERS else INK,
-                to_rgba(colour, share) if share > 0.02 else None,
+                tinted(colour, share) if share > 0.02 else None,
             )
             for token, text, share in zip(tokens, texts, shares, strict=True)
         ]

@@ -43,7 +43,7 @@ class Panels:
         scene, self._sheet = image.scene, sheet
         scale = min(width / scene.width, height / scene.height)
         self._size = (scene.width * scale, scene.height * scale)
-        self.width, self.height = max(self._size[0], 0.7 * width), self._size[1]
+        self.width, self.height = max(self._size[0], 0.65 * width), self._size[1]
         self._boxes = clip_boxes(scene.boxes, scene.width, scene.height).astype(float) * scale
         numbers = [(str(index),) for index in range(len(scene.boxes))]
         self._labels = (scene.labels or numbers) if len(numbers) <= _MOST_LABELLED else ()
@@ -111,12 +111,12 @@ class Panels:
 
     def _name_objects(self, boxes: np.ndarray, order: Sequence[int]) -> None:
         """With no picture, numbers or labels tell the objects apart: as many as a box holds."""
-        size, taken = 5.5, _Taken()
+        size, taken = 7 if len(boxes) <= 6 else 5.5, _Taken()
         leading = 1.1 * size / 72
         for index in order if self._labels else ():
             left, top, width, height = boxes[index]
             labels = self._labels[index][: max(1, int(height / leading))]
-            lines = [shortened(label, max(10, int(width / 0.045))) for label in labels]
+            lines = [shortened(label, max(10, int(120 * width / size))) for label in labels]
             x, y, high = left + width / 2, top + height / 2, leading * len(lines)
             if lines and taken.claim(x, y, max(text_width(line, size) for line in lines), high):
                 for number, line in enumerate(lines):

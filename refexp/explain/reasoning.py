@@ -4,11 +4,20 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.colors import to_rgba
 
 from refexp.explain import scores, tree
 from refexp.explain.panels import Panels
-from refexp.explain.sheet import ANSWER, COLOURS, INK, MUTED, Sheet, Word, text_width, wrapped
+from refexp.explain.sheet import (
+    ANSWER,
+    COLOURS,
+    INK,
+    MUTED,
+    Sheet,
+    Word,
+    text_width,
+    tinted,
+    wrapped,
+)
 from refexp.prediction.result import Prediction
 from refexp_core.text.graph import LanguageGraph, Node
 
@@ -69,7 +78,7 @@ class _Drawing:
         words = _as_typed(self.graph.tokens, self.prediction.expression)
         for node, colour in zip(self.graph.nodes, self.colours, strict=True):
             for index in range(*node.span):
-                words[index] = words[index]._replace(colour=colour, ground=to_rgba(colour, 0.11))
+                words[index] = words[index]._replace(colour=colour, ground=tinted(colour, 0.11))
         unknown = set(self.prediction.unknown_words)
         words = [
             word._replace(unknown=token in unknown)

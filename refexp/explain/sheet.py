@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon, Rectangle
@@ -82,7 +83,8 @@ class Sheet:
             if x > left and x + length > left + width + word.attached * _OVERHANG:
                 x, y, ground = left, y + leading, None
             if word.ground is not None:
-                pad = (0.6 if word.ground == ground else 0.4) * space  # like grounds join up
+                joined = 0 if word.attached else 0.7  # like grounds join up
+                pad = (joined if word.ground == ground else 0.4) * space
                 room = (x - pad, y + 0.08 * leading, pad + length + 0.4 * space, 0.84 * leading)
                 self.box(*room, fill=word.ground)
             ground = word.ground
@@ -159,6 +161,11 @@ def wrapped(text: str, size: float, width: float, lines: int, bold: bool = False
         if all(text_width(line, size, bold) <= width for line in found):
             return found
     return ["…"]
+
+
+def tinted(colour: str, share: float) -> tuple[float, ...]:
+    """A ground that stays the same where two overlap."""
+    return tuple(1 - share * (1 - channel) for channel in to_rgb(colour))
 
 
 def shortened(text: str, characters: int) -> str:
