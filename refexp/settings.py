@@ -10,8 +10,7 @@ from data_pipelines.readers.mganet_release import with_release_recipe
 from data_pipelines.settings import DataSettings
 from refexp import models
 from refexp_core.errors import InputError
-
-SCHEDULES = ("constant", "cosine", "plateau")
+from refexp_core.layers.precision import PRECISIONS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +27,8 @@ class TrainSettings:
     images_per_batch: int = 30
     expressions_per_image: int = 0  # the most that an image brings to a batch; 0: all
     pairs_per_batch: int = 0  # the most pairs of objects, counted for each expression; 0: any
+    micro_batches: int = 1  # a device takes its share in so many parts, and sums their gradients
+    precision: str = "float32"  # of the wide layers' matrix products in a training step
     learning_rate: float = 1e-4
     schedule: str = "constant"
     warmup_steps: int = 0
@@ -111,8 +112,9 @@ _FRACTIONS = ("dropout", "beta1", "beta2")
 _POSITIVE = (
     *("_size", "_layers", ".width", ".pool_length", ".neighbours", ".min_count", ".epochs"),
     *(".images_per_batch", ".learning_rate", ".patience", ".checkpoint_every", ".log_every"),
-    ".keep_checkpoints",
+    *(".keep_checkpoints", ".micro_batches"),
 )
+_CHOICES = {"train.schedule": ("constant", "cosine", "plateau"), "train.precision": PRECISIONS}
 
 
 def _completed(base: dict[str, Any], given: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -132,8 +134,8 @@ def _completed(base: dict[str, Any], given: Mapping[str, Any], prefix: str = "")
 
 
 def _check_range(name: str, value: Any) -> None:
-    if name == "train.schedule" and value not in SCHEDULES:
-        raise InputError(f"train.schedule is {value!r}; choose from {', '.join(SCHEDULES)}")
+    if name in _CHOICES and value not in _CHOICES[name]:
+        raise InputError(f"{name} is {value!r}; choose from {', '.join(_CHOICES[name])}")
     if type(value) not in (int, float) or name.startswith("data."):
         return
     if not (math.isfinite(value) and value >= 0):

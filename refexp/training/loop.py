@@ -7,6 +7,7 @@ import logging
 import math
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -20,6 +21,7 @@ from refexp.evaluation.evaluator import Evaluator
 from refexp.run import Run
 from refexp.training.interrupts import deferred_interrupts
 from refexp.training.log import MetricsLog
+from refexp.training.profile import traced
 from refexp.training.step import State, learning_rate, make_train_step
 from refexp_core.batching.batcher import TrainingBatches
 from refexp_core.errors import InputError
@@ -40,7 +42,7 @@ class Trainer:
     progress: Progress
     total_steps: int
 
-    def train(self) -> None:
+    def train(self, profile: Path | None = None) -> None:
         recipe, seed = self.run.settings.train, self.run.settings.seed
         validate_every = recipe.validate_every or math.ceil(self.batches.steps_per_epoch)
         train_step = make_train_step(self.run.model, recipe, self.devices)
@@ -48,13 +50,15 @@ class Trainer:
         steps = range(self.progress.step, self.total_steps)
         inputs = prefetch(self.devices.distribute(self.batches[step].batches) for step in steps)
         window = _Window(self.run)
+        numbers = traced(range(steps.start + 1, steps.stop + 1), profile, self._wait)
 
         with (
             deferred_interrupts() as interrupted,
             contextlib.closing(MetricsLog(self.run.folder, steps.start)) as log,
+            contextlib.closing(numbers),
             self._progress_bar() as bar,
         ):
-            for step in range(steps.start + 1, steps.stop + 1):
+            for step in numbers:
                 asked = time.perf_counter()
                 batch = next(inputs)
                 waited = time.perf_counter() - asked
@@ -77,6 +81,9 @@ class Trainer:
                 if stops:
                     logger.info("saved step %d; the same command resumes", step)
                     break
+
+    def _wait(self) -> None:
+        jax.block_until_ready(self.state)
 
     def _progress_bar(self) -> tqdm:
         return tqdm(

@@ -6,6 +6,7 @@ import flax.linen as nn
 import jax
 from jaxtyping import Array, Float
 
+from refexp_core.layers.precision import matmul
 from refexp_core.layers.rows import Repeated
 
 
@@ -36,8 +37,8 @@ class Linear(nn.Module):
         for part, size in zip(parts, sizes, strict=True):
             block = kernel[start : start + size]
             if isinstance(part, Repeated):
-                total = total + part._replace(rows=part.rows @ block).build()
+                total = total + part._replace(rows=matmul(part.rows, block)).build()
             else:
-                total = total + part @ block
+                total = total + matmul(part, block)
             start += size
         return total

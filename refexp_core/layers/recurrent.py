@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from refexp_core.layers.linear import Linear, uniform
 from refexp_core.layers.phrases import Phrases
+from refexp_core.layers.precision import factor, matmul
 from refexp_core.layers.rows import Repeated
 
 
@@ -86,10 +87,12 @@ def _recur(reverse: bool, drive: Array, kernel: Array, keep: Array) -> Array:
 def _recur_and_record(
     reverse: bool, drive: Array, kernel: Array, keep: Array
 ) -> tuple[Array, tuple[Array, ...]]:
+    kernel = factor(kernel)
+
     def step(state: tuple[Array, Array], now: tuple[Array, Array]) -> tuple[Any, Any]:
         drive, keep = now
         hidden_before, cell_before = state[0] * keep, state[1] * keep
-        gates = _activate(drive + hidden_before @ kernel)
+        gates = _activate(drive + matmul(hidden_before, kernel))
         i, f, g, o = jnp.split(gates, 4, -1)
         cell = f * cell_before + i * g
         hidden = o * jnp.tanh(cell)
@@ -114,13 +117,13 @@ def _recur_backward(reverse: bool, record: tuple[Array, ...], d_states: Array) -
         d_i, d_f = d_cell * g * i * (1 - i), d_cell * cell_before * f * (1 - f)
         d_g, d_o = d_cell * i * (1 - g**2), d_hidden * squashed * o * (1 - o)
         d_drive = jnp.concatenate([d_i, d_f, d_g, d_o], -1)
-        return (d_drive @ transposed * keep, d_cell * f * keep), d_drive
+        return (matmul(d_drive, transposed) * keep, d_cell * f * keep), d_drive
 
     zeros = jnp.zeros_like(d_states[0])
     steps = (d_states, gates, cell_before, keep)
     _, d_drive = jax.lax.scan(step, (zeros, zeros), steps, reverse=not reverse)
     rows = keep.size
-    return d_drive, hidden_before.reshape(rows, -1).T @ d_drive.reshape(rows, -1), None
+    return d_drive, matmul(hidden_before.reshape(rows, -1).T, d_drive.reshape(rows, -1)), None
 
 
 _recur.defvjp(_recur_and_record, _recur_backward)

@@ -94,6 +94,14 @@ def test_a_moved_run_trains_longer_as_if_planned_so(copy, tmp_path):
     assert_same_weights(copy, tmp_path / "planned")
 
 
+def test_a_profiler_trace_is_written(copy, tmp_path):
+    refexp.train(config(steps=16), copy, scenes=make_scenes(10), profile=tmp_path / "trace")
+    [trace] = (tmp_path / "trace").rglob("*.xplane.pb")
+    planes = jax.profiler.ProfileData.from_file(str(trace)).planes
+    events = (event for plane in planes for line in plane.lines for event in line.events)
+    assert sorted(dict(e.stats)["step_num"] for e in events if e.name == "train") == [15, 16]
+
+
 def test_a_finished_run_is_left_alone(copy, undisturbed):
     assert train(copy)["step"] == 12
     assert_same_weights(copy, undisturbed)

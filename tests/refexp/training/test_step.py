@@ -1,4 +1,6 @@
+import dataclasses
 import os
+import re
 import subprocess
 import sys
 
@@ -10,20 +12,34 @@ from refexp.checkpoints import Progress
 from refexp.devices import Devices
 from refexp.settings import TrainSettings
 from refexp.training.loop import after_validation
-from refexp.training.step import initial_state, learning_rate, make_train_step
+from refexp.training.step import initial_state, learning_rate, loss_and_gradients, make_train_step
 from refexp_core.batching.shapes import least_shape
 from refexp_core.batching.share import Group
 from tests.scenes import make_scenes, tiny
 
 
-def step_on(name, count):
+def batches_of(name, count):
     """Seven images, so that with eight devices one has nothing to do."""
-    model, devices = tiny(name), Devices(jax.devices()[:count])
-    batcher = model.run.batcher(count)
+    batcher = tiny(name).run.batcher(count)
     shares = batcher.split([Group(scene, scene.expressions) for scene in make_scenes(7)])
-    batch = devices.distribute(batcher.pad(shares, least_shape(shares)).batches)
-    step = make_train_step(model.model, model.settings.train, devices)
-    return jax.device_get(step(devices.replicate(initial_state(model.variables)), batch, 1e-3, 0))
+    return batcher.pad(shares, least_shape(shares)).batches
+
+
+def step_and_arguments(name, count, **fields):
+    model, devices = tiny(name), Devices(jax.devices()[:count])
+    recipe = dataclasses.replace(model.settings.train, **fields)
+    batches = devices.distribute(batches_of(name, count * recipe.micro_batches))
+    state = devices.replicate(initial_state(model.variables))
+    return make_train_step(model.model, recipe, devices), (state, batches, 1e-3, 0)
+
+
+def step_on(name, count, **fields):
+    step, arguments = step_and_arguments(name, count, **fields)
+    return jax.device_get(step(*arguments))
+
+
+def flat(tree):
+    return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(tree)])
 
 
 def compare_eight_devices_with_one(name):
@@ -55,6 +71,49 @@ def test_a_step_on_eight_devices_equals_the_step_on_one(name):
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
+
+
+def test_micro_batches_add_up_to_the_gradient_of_the_mean_loss():
+    model, parts = tiny("cnn"), batches_of("cnn", 3)
+    counts = [part.expression_mask.sum() for part in parts]
+    assert len(set(counts)) > 1
+    differentiate = jax.jit(loss_and_gradients, static_argnums=0)
+    variables, loss, gradient = model.variables, 0, 0
+    for part, count in zip(parts, counts, strict=True):
+        own = differentiate(model.model, variables, part, jax.random.key(0))
+        loss += float(own[0]) * count / sum(counts)
+        gradient += flat(own[1]) * count / sum(counts)
+        variables = variables | own[2]
+
+    state, accumulated = step_on("cnn", 1, micro_batches=3, clip_value=0.0, beta1=0.0)
+    assert accumulated == pytest.approx(loss, abs=1e-5)
+    np.testing.assert_allclose(flat(state.optimizer["mu"]), gradient, atol=1e-5)
+    statistics = (flat(tree["batch_stats"]) for tree in (state.variables, variables))
+    np.testing.assert_allclose(*statistics, rtol=1e-5, atol=1e-6)
+
+
+def test_a_bfloat16_step_is_near_the_float32_one_and_keeps_float32_weights():
+    (exact, exact_loss), (rounded, rounded_loss) = (
+        step_on("cnn_lstm", 1, precision=name, clip_value=0.0) for name in ("float32", "bfloat16")
+    )
+    assert rounded_loss == pytest.approx(exact_loss, rel=0.02)
+    wanted, gradient = flat(exact.optimizer["mu"]), flat(rounded.optimizer["mu"])
+    assert 1e-4 < np.linalg.norm(gradient - wanted) / np.linalg.norm(wanted) < 0.2
+    assert {leaf.dtype.name for leaf in jax.tree.leaves(rounded)} == {"float32", "int32"}
+
+
+@pytest.mark.parametrize(
+    ("name", "precision", "micro_batches"),
+    [("mganet", "bfloat16", 1), ("sgmn", "float32", 1), ("logic", "bfloat16", 2)],
+)
+def test_the_step_lowers_for_gpu_and_tpu(name, precision, micro_batches):
+    step, arguments = step_and_arguments(name, 1, precision=precision, micro_batches=micro_batches)
+    traced = step.trace(*arguments)
+    for platform in ("cuda", "tpu"):
+        code = traced.lower(lowering_platforms=(platform,)).as_text()
+        rounded = set(re.findall(r"stablehlo\.(\w+).*bf16", code))
+        assert ("dot_general" in rounded) == (precision == "bfloat16")
+        assert rounded <= {"convert", "dot_general", "reshape", "transpose", "while", "return"}
 
 
 def test_cosine_schedule_warms_up_and_falls():
