@@ -40,18 +40,18 @@ def export_run(
         companions.write_readme(run, folder, format, target.USAGE)
         companions.copy_input_code(folder)
 
-        batches = example.make_examples(run)
-        inputs = list(map(InputMaker.open(folder), batches))
-        expected = example.expected_outputs(run, variables, batches)
-        files.write_json(folder / "example.json", batches[0])
-        np.savez(folder / "example.npz", allow_pickle=False, **inputs[0], **expected[0])
+        images, more_images = example.make_examples(run)
+        inputs, more_inputs = map(InputMaker.open(folder), (images, more_images))
+        expected = example.expected_outputs(run, variables, more_images)
+        expressions, objects = len(inputs["tokens"]), inputs["boxes"].shape[1]
+        outputs = {name: array[:expressions, :objects] for name, array in expected.items()}
+        files.write_json(folder / "example.json", images)
+        np.savez(folder / "example.npz", allow_pickle=False, **inputs, **outputs)
 
-        target.write(run, variables, folder, inputs[0])
-        exported = target.load(folder)
-        difference = max(
-            _checked_difference(np.asarray(exported(given)["scores"]), wanted["scores"], format)
-            for given, wanted in zip(inputs, expected, strict=True)
-        )
+        target.write(run, variables, folder, inputs)
+        # On other sizes than the example's, which a trace may have fixed.
+        scores = np.asarray(target.load(folder)(more_inputs)["scores"])
+        difference = _checked_difference(scores, expected["scores"], format)
 
     features = opening.without_paths(run.settings).data.features
     if features != run.settings.data.features:

@@ -21,7 +21,7 @@ _LONG = (
 
 
 def make_examples(run: Run) -> tuple[list[Image], list[Image]]:
-    """Two batches that differ in every size. The first is the one that an export comes with."""
+    """The example that an export comes with, and a batch that starts with it and is larger."""
     random = np.random.default_rng(0)
 
     def image(objects: int, *expressions: str) -> Image:
@@ -40,20 +40,10 @@ def make_examples(run: Run) -> tuple[list[Image], list[Image]]:
 
     own_words = " ".join(["the", *run.encoder.words.names[4:][-5:]])
     example = [image(4, *_SHORT), image(3, _SHORT[0])]
-    return example, [image(9, *_LONG, own_words), image(1, _LONG[1]), image(6, *_SHORT)]
+    return example, [*example, image(9, *_LONG, own_words), image(1, _LONG[1]), image(6, *_SHORT)]
 
 
-def expected_outputs(
-    run: Run, variables: Any, batches: Sequence[Sequence[Image]]
-) -> list[dict[str, np.ndarray]]:
-    """What JAX gives for each batch. They run as one, which costs one compilation."""
-    images = [image for batch in batches for image in batch]
-    together = InputMaker(run.encoder, run.feature_size).batch(images, pairs=run.model.uses_pairs)
-    outputs = jax.device_get(jax.jit(functools.partial(signature.apply, run))(variables, together))
-    expected, start = [], 0
-    for batch in batches:
-        end = start + sum(len(image["expressions"]) for image in batch)
-        objects = max(len(image["boxes"]) for image in batch)
-        expected.append({name: array[start:end, :objects] for name, array in outputs.items()})
-        start = end
-    return expected
+def expected_outputs(run: Run, variables: Any, images: Sequence[Image]) -> dict[str, np.ndarray]:
+    """What JAX gives."""
+    batch = InputMaker(run.encoder, run.feature_size).batch(images, pairs=run.model.uses_pairs)
+    return jax.device_get(jax.jit(functools.partial(signature.apply, run))(variables, batch))

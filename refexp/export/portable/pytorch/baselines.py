@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import torch
 from torch import Tensor, nn
 
-from . import boxes
-from .layers import MLP, Model, PhraseEncoder, Scale, unit_length
+from .language import PhraseEncoder
+from .layers import MLP, Model, Scale, unit_length
+from .layout import Layout, take
 
 
 class ObjectEncoder(nn.Module):
@@ -15,9 +16,8 @@ class ObjectEncoder(nn.Module):
         self.look, self.loc = Scale(config.feature_size), Scale(5)
         self.mlp = MLP(config.feature_size + 5, config.width, config.dropout)
 
-    def forward(self, batch: SimpleNamespace) -> Tensor:
-        place = self.loc(boxes.absolute_location(batch.boxes, batch.image_size))
-        return self.mlp(self.look(batch.features), place, counted=batch.object_mask)
+    def forward(self, layout: Layout) -> Tensor:
+        return self.mlp(self.look(layout.features), self.loc(layout.locations))
 
 
 class CNN(Model):
@@ -25,8 +25,8 @@ class CNN(Model):
         super().__init__(config)
         self.objects, self.score = ObjectEncoder(config), nn.Linear(config.width, 1)
 
-    def score_objects(self, batch: SimpleNamespace) -> tuple[Tensor, Tensor]:
-        scores = self.score(self.objects(batch))[..., 0][batch.image_index]
+    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
+        scores = take(layout.objects.unpack(self.score(self.objects(layout))[:, 0]), layout.image)
         return scores, scores
 
 
@@ -37,8 +37,9 @@ class CNNLSTM(Model):
         self.query = MLP(2 * config.lstm_size, config.width, config.dropout)
         self.logit_scale = nn.Parameter(torch.tensor(20.0))
 
-    def score_objects(self, batch: SimpleNamespace) -> tuple[Tensor, Tensor]:
-        sentences = self.encoder(batch.tokens)
-        query = unit_length(self.query(sentences.whole, counted=sentences.mask[..., 0]))
-        cosines = (unit_length(self.objects(batch))[batch.image_index] * query).sum(-1)
+    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
+        query = unit_length(self.query(self.encoder(layout).whole))
+        objects = take(unit_length(self.objects(layout)), layout.candidate_object)
+        products = objects * take(query, layout.candidate_expression)
+        cosines = layout.candidates.unpack(products.sum(1))
         return cosines, cosines * self.logit_scale

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import rnn
+
+from .layout import Layout, Repeated, take
 
 MASKED = -1e9  # far below any score, yet finite
 
@@ -22,6 +23,8 @@ class Output(NamedTuple):
 class Model(nn.Module):
     """`config` holds the `model` section of config.json, `vocabulary_size` and `feature_size`."""
 
+    uses_pairs = False
+
     def __init__(self, config: SimpleNamespace) -> None:
         super().__init__()
         self.config = config
@@ -33,12 +36,11 @@ class Model(nn.Module):
             name: (x if torch.is_tensor(x) else torch.tensor(x)).to(device)
             for name, x in inputs.items()
         }
-        batch = SimpleNamespace(**tensors)
-        batch.image_index = batch.image_index.long()
-        padding = ~batch.object_mask[batch.image_index]
-        return Output(*(x.masked_fill(padding, MASKED) for x in self.score_objects(batch)))
+        layout = Layout(tensors, self.uses_pairs)
+        padding = ~layout.candidates.mask
+        return Output(*(x.masked_fill(padding, MASKED) for x in self.score_objects(layout)))
 
-    def score_objects(self, batch: SimpleNamespace) -> tuple[Tensor, Tensor]:
+    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
         """The scores and the logits, with anything in the padding."""
         raise NotImplementedError
 
@@ -56,16 +58,23 @@ def unit_length(x: Tensor) -> Tensor:
     return x * (x * x).sum(-1, keepdim=True).clamp(min=1e-24).rsqrt()
 
 
-class Linear(nn.Linear):
-    """A linear layer on the concatenation of its arguments, which broadcast against each other."""
+def project(x: Tensor | Repeated, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if isinstance(x, Repeated):
+        return take(functional.linear(x.rows, weight, bias), x.index)
+    return functional.linear(x, weight, bias)
 
-    def forward(self, *parts: Tensor) -> Tensor:
-        blocks = self.weight.split([int(part.shape[-1]) for part in parts], 1)
-        return sum(map(functional.linear, parts, blocks), self.bias)
+
+class Linear(nn.Linear):
+    """A linear layer on the concatenation of its arguments, which is never built."""
+
+    def forward(self, *parts: Tensor | Repeated) -> Tensor:
+        sizes = [int((x.rows if isinstance(x, Repeated) else x).shape[-1]) for x in parts]
+        first, *blocks = self.weight.split(sizes, 1)
+        return sum(map(project, parts[1:], blocks), project(parts[0], first, self.bias))
 
 
 class BatchNorm(nn.Module):
-    """Normalises the last axis by the statistics of the `counted` entries."""
+    """Normalises all rows by the statistics of the `counted` ones, which by default are all."""
 
     running_mean: Tensor
     running_var: Tensor
@@ -76,9 +85,11 @@ class BatchNorm(nn.Module):
         self.register_buffer("running_mean", torch.zeros(width))
         self.register_buffer("running_var", torch.ones(width))
 
-    def forward(self, x: Tensor, counted: Tensor) -> Tensor:
+    def forward(self, x: Tensor, counted: Tensor | None = None) -> Tensor:
         mean, variance = self.running_mean, self.running_var
-        if self.training and len(rows := x[counted]) > 1:  # a single row has no spread
+        if self.training and len(rows := x if counted is None else x[counted]) > 1:
+            if counted is None:
+                return functional.batch_norm(x, mean, variance, self.weight, self.bias, True)
             variance, mean = torch.var_mean(rows, 0, correction=0)
             self.running_mean.lerp_(mean.detach(), 0.1)
             self.running_var.lerp_(variance.detach() * len(rows) / (len(rows) - 1), 0.1)
@@ -95,7 +106,7 @@ class MLP(nn.Module):
         self.linear_2, self.norm_2 = nn.Linear(width, width), BatchNorm(width)
         self.norm_3 = BatchNorm(width) if rectify else None
 
-    def forward(self, *parts: Tensor, counted: Tensor) -> Tensor:
+    def forward(self, *parts: Tensor | Repeated, counted: Tensor | None = None) -> Tensor:
         x = self.norm_1(self.linear_1(*parts), counted).relu()
         x = self.norm_2(self.linear_2(self.dropout(x)), counted)
         return self.norm_3(x.relu(), counted) if self.norm_3 else x
@@ -112,58 +123,6 @@ class Scale(nn.Module):
         return unit_length(x) * self.weight
 
 
-class Phrases(NamedTuple):
-    """Encoded phrases. Padding and empty phrases are zero."""
-
-    mask: Tensor  # [expressions, phrases, length]
-    words: Tensor  # [expressions, phrases, length, size]
-    contexts: Tensor  # [expressions, phrases, length, 2 * width]
-    whole: Tensor  # [expressions, phrases, 2 * width]: the two final states, forward first
-
-
-def bilstm(size: int, width: int, layers: int = 1) -> nn.LSTM:
-    return nn.LSTM(size, width, layers, batch_first=True, bidirectional=True)
-
-
-def read_phrases(lstm: nn.LSTM, words: Tensor, mask: Tensor) -> Phrases:
-    expressions, phrases, length = mask.shape
-    lengths = mask.sum(-1).flatten().clamp(min=1).cpu()
-    packed = rnn.pack_padded_sequence(words.flatten(0, 1), lengths, True, enforce_sorted=False)
-    states, (final, _) = lstm(packed)
-    contexts, _ = rnn.pad_packed_sequence(states, True, total_length=length)
-    contexts = contexts.reshape(expressions, phrases, length, -1)
-    whole = torch.cat([final[-2], final[-1]], -1).reshape(expressions, phrases, -1)
-    real = mask[..., None]
-    return Phrases(mask, words * real, contexts * real, whole * mask[..., :1])
-
-
-class PhraseEncoder(nn.Module):
-    """Word vectors and a BiLSTM over each phrase."""
-
-    def __init__(self, config: SimpleNamespace) -> None:
-        super().__init__()
-        self.embedding = nn.Embedding(config.vocabulary_size, config.embedding_size)
-        self.dropout = nn.Dropout(config.dropout)
-        self.lstm = bilstm(config.embedding_size, config.lstm_size)
-
-    def forward(self, tokens: Tensor) -> Phrases:
-        return read_phrases(self.lstm, self.dropout(self.embedding(tokens)), tokens != 0)
-
-
-class WordAttention(nn.Module):
-    """Sums of each phrase's word vectors under several softmaxes: `[..., heads, size]`."""
-
-    def __init__(self, context_size: int, heads: int) -> None:
-        super().__init__()
-        self.score = nn.Linear(context_size, heads)
-
-    def forward(self, phrases: Phrases, attendable: Tensor) -> Tensor:
-        # A phrase whose every word is barred attends to them all.
-        attendable = attendable | (phrases.mask & ~attendable.any(-1, keepdim=True))
-        logits = self.score(phrases.contexts).transpose(2, 3)
-        return masked_softmax(logits, attendable[:, :, None]) @ phrases.words
-
-
 def by_step(*tensors: Tensor) -> list[Tensor]:
-    """From `[expressions, steps, ...]` to `[steps, expressions, ...]`, with at least three axes."""
+    """From `[rows, steps, ...]` to `[steps, rows, ...]`, with at least three axes."""
     return [(x[..., None] if x.dim() == 2 else x).transpose(0, 1) for x in tensors]

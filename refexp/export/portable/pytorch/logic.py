@@ -7,7 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from . import boxes
-from .layers import MASKED, MLP, Linear, Model, Output, PhraseEncoder, by_step
+from .language import PhraseEncoder
+from .layers import MASKED, MLP, Linear, Model, Output, by_step
+from .layout import Layout, Rows, take
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 
@@ -23,15 +25,16 @@ class Perceptron(nn.Module):
         return self.linear_2(self.linear_1(*parts).relu())
 
 
-def pair_geometry(box: Tensor, corners: Tensor) -> Tensor:
+def pair_geometry(layout: Layout) -> Tensor:
     """The corners' differences and sums, the sides' log ratios, and how much of i lies in j."""
-    box_i, box_j = box[:, :, None], box[:, None]
+    corners = layout.locations[:, :4]
+    corners_i, corners_j = take(corners, layout.pair_i), take(corners, layout.pair_j)
+    box_i, box_j = layout.pair_boxes
     size_i, size_j = boxes.sides(box_i), boxes.sides(box_j)
     first = torch.max(box_i[..., :2], box_j[..., :2])
     end = torch.min(box_i[..., :2] + size_i, box_j[..., :2] + size_j)
     overlap = boxes.area((end - first).relu() / size_i)
-    difference = corners[:, None] - corners[:, :, None]
-    total = corners[:, None] + corners[:, :, None]
+    difference, total = corners_j - corners_i, corners_i + corners_j
     parts = [4 * difference, (16 * difference).tanh(), 2 * (total - 1), (size_j / size_i).log()]
     return torch.cat([*parts, 4 * overlap], -1)
 
@@ -50,59 +53,71 @@ class SceneEncoder(nn.Module):
         self.shown = nn.Linear(edge_size, edge_size)
         self.context = Perceptron(width + edge_size, width, width)
 
-    def forward(self, batch: SimpleNamespace) -> tuple[Tensor, Tensor, Tensor]:
-        location = boxes.absolute_location(batch.boxes, batch.image_size)
-        corners, log_area = location[..., :4], location[..., 4:].log()
-        look = self.look(self.dropout(batch.features), counted=batch.object_mask)
+    def forward(self, layout: Layout) -> tuple[Tensor, Tensor, Tensor]:
+        corners, log_area = layout.locations[:, :4], layout.locations[:, 4:].log()
+        look = self.look(self.dropout(layout.features))
         look = look + self.place(4 * corners - 2, log_area / 2 + 2)
 
-        geometry, traits = self.geometry(pair_geometry(batch.boxes, corners)), self.traits(look)
-        edges = geometry + self.likeness(traits[:, :, None] * traits[:, None])
-        shown = self.shown(edges).relu() * boxes.pair_mask(batch.object_mask)[..., None]
-        return look + self.context(look, shown.amax(2)), edges, geometry
+        geometry, traits = self.geometry(pair_geometry(layout)), self.traits(look)
+        edges = geometry + self.likeness(take(traits, layout.pair_i) * take(traits, layout.pair_j))
+        context = layout.pairs.unpack(self.shown(edges).relu()).amax(1)
+        return look + self.context(look, context), edges, geometry
 
 
-def dot(queries: Tensor, items: Tensor) -> Tensor:
-    """`[expressions, steps, size]` with `[expressions, i, j, size]`, for each step and item."""
-    return torch.einsum("esw,eijw->esij", queries, items)
-
-
-class Attend(nn.Module):
-    """`query · item + bias(query)`."""
+class AttendNode(nn.Module):
+    """The logit `query · object + bias(query)`, as `[candidate rows, steps]`."""
 
     def __init__(self, phrase_size: int, width: int) -> None:
         super().__init__()
         self.query, self.bias = nn.Linear(phrase_size, width), nn.Linear(phrase_size, 1)
 
-    def forward(self, phrases: Tensor, items: Tensor) -> Tensor:
-        return dot(self.query(phrases), items) + self.bias(phrases)[..., None]
+    def forward(self, phrases: Tensor, objects: Tensor, layout: Layout) -> Tensor:
+        query = take(self.query(phrases), layout.candidate_expression)
+        bias = take(self.bias(phrases)[..., 0], layout.candidate_expression)
+        return (query * take(objects, layout.candidate_object)[:, None]).sum(2) + bias
 
 
-class AttendOrder(nn.Module):
-    """`z_ij - z_ji`, where `z_ij = query · geometry_ij`."""
+class AttendPairs(nn.Module):
+    """`sigmoid(query · edge_ij + bias(query))` at the `used` steps: `[candidates, steps, j]`."""
 
-    def __init__(self, phrase_size: int, edge_size: int) -> None:
+    def __init__(self, phrase_size: int, edge_size: int, bias: bool) -> None:
         super().__init__()
         self.query = nn.Linear(phrase_size, edge_size)
+        self.bias = nn.Linear(phrase_size, 1) if bias else None
 
-    def forward(self, phrases: Tensor, geometry: Tensor) -> Tensor:
-        return dot(self.query(phrases), geometry - geometry.transpose(1, 2))
+    def forward(self, phrases: Tensor, used: Tensor, edges: Tensor, layout: Layout) -> Tensor:
+        used = take(used, layout.candidate_expression)
+        rows = Rows(used[:, :, None] & layout.candidate_pairs.mask[:, None])
+        candidate, step, j = rows.coordinates
+        phrase = take(layout.candidate_expression, candidate) * phrases.shape[1] + step
+        edge = layout.pair_at(take(layout.candidate_object, candidate), j)
+        phrases = phrases.flatten(0, 1)
+        logits = (take(self.query(phrases), phrase) * take(edges, edge)).sum(1)
+        if self.bias:
+            logits = logits + take(self.bias(phrases)[:, 0], phrase)
+        return rows.unpack(logits.sigmoid())
 
 
-def transfer(gamma: Tensor, p: Tensor) -> Tensor:
+def transfer(gamma: Tensor, p_j: Tensor) -> Tensor:
     """That some j is both related to i and in `p`: `1 - Π_j (1 - γ_ij p_j)`."""
-    return -torch.expm1(torch.log1p(-(1 - 1e-6) * gamma * p[:, None]).sum(2))
+    return -torch.expm1(torch.log1p(-(1 - 1e-6) * gamma * p_j).sum(1, keepdim=True))
 
 
-def select(before: Tensor, p: Tensor, rank: Tensor) -> Tensor:
+def select(before: Tensor, p_j: Tensor, rank: Tensor) -> Tensor:
     """That exactly k - 1 of the objects in `p` come before i, with k one-hot in `rank`."""
-    events = (before * p[:, None]).permute(2, 0, 1)[..., None]
-    none_yet = torch.arange(rank.size(1), device=p.device) == 0
-    counts = torch.ones_like(events[0]) * none_yet  # a Poisson-binomial for each i
+    events = (before * p_j).transpose(0, 1).unsqueeze(2)
+    none_yet = torch.arange(rank.size(1), device=rank.device) == 0
+    counts = torch.ones_like(rank) * none_yet  # a Poisson-binomial for each i
     for j in range(events.size(0)):
-        one_more = torch.cat([torch.zeros_like(events[j]), counts[:, :, :-1]], 2)
-        counts = counts * (1 - events[j]) + one_more * events[j]
-    return (counts * rank[:, None]).sum(2)
+        event = events[j]
+        one_more = torch.cat([torch.zeros_like(event), counts[:, :-1]], 1)
+        counts = counts * (1 - event) + one_more * event
+    return (counts * rank).sum(1, keepdim=True)
+
+
+def for_each_j(p: Tensor, peers: Tensor) -> Tensor:
+    """From a map, `[candidate rows, 1]`, to that of each candidate's whole image."""
+    return p.index_select(0, peers.flatten()).reshape_as(peers)
 
 
 def if_trusted(trust: Tensor, condition: Tensor) -> Tensor:
@@ -111,6 +126,7 @@ def if_trusted(trust: Tensor, condition: Tensor) -> Tensor:
 
 
 def execute(
+    peers: Tensor,
     node: Tensor,
     gamma: Tensor,
     before: Tensor,
@@ -123,52 +139,63 @@ def execute(
     either: Tensor,
     rank: Tensor,
 ) -> Tensor:
-    """The referent's probabilities. All arguments lead with the step axis."""
+    """The referent's probabilities. The arguments from `node` on are `[steps, candidates, _]`."""
     places = torch.arange(node.size(0), device=node.device)[:, None, None]
     maps = torch.zeros_like(node)
     answer, merged = maps[0], maps[0]
     for t in range(node.size(0)):
         object_map = (maps * (places == source[t])).sum(0)
-        related = torch.where(identity[t], object_map, transfer(gamma[t], object_map))
+        moved = transfer(gamma[t], for_each_j(object_map, peers))
+        related = torch.where(identity[t], object_map, moved)
         new = if_trusted(trust_edge[t] * (source[t] >= 0), related)  # a leaf has no edge
         joined = torch.where(either[t], merged + new - merged * new, merged * new)
         merged = torch.where(continues[t], joined, new)
         p = node[t] * merged
-        trust = trust_ordinal[t] * rank[t].sum(1, keepdim=True)
-        p = p * if_trusted(trust, select(before[t], p, rank[t]))
+        if bool(rank[t].sum() > 0):
+            trust = trust_ordinal[t] * rank[t].sum(1, keepdim=True)
+            p = p * if_trusted(trust, select(before[t], for_each_j(p, peers), rank[t]))
         answer = torch.where(mask[t], p, answer)
         maps = torch.where(places == t, answer, maps)
     return answer
 
 
 class SGMNLogic(Model):
+    uses_pairs = True
+
     def __init__(self, config: SimpleNamespace) -> None:
         super().__init__(config)
         size = config.embedding_size + 2 * config.lstm_size
         self.roles = 3 + (config.phrasing == "parts_and_sentence")
         self.scene, self.encoder = SceneEncoder(config), PhraseEncoder(config)
         self.dropout = nn.Dropout(config.dropout)
-        self.attend_node = Attend(size, config.width)
-        self.attend_relation = Attend(size, config.edge_size)
-        self.attend_order = AttendOrder(size, config.edge_size)
+        self.attend_node = AttendNode(size, config.width)
+        self.attend_relation = AttendPairs(size, config.edge_size, bias=True)
+        self.attend_order = AttendPairs(size, config.edge_size, bias=False)
         if config.gates:
             self.trust_edge, self.trust_ordinal = Linear(2 * size, 1), nn.Linear(size, 1)
         if self.roles > SENTENCE:
-            self.attend_sentence = Attend(size, config.width)
+            self.attend_sentence = AttendNode(size, config.width)
         self.execute = execute  # an ONNX export puts its script here
 
-    def score_objects(self, batch: SimpleNamespace) -> tuple[Tensor, Tensor]:
-        objects, edges, geometry = (x[batch.image_index] for x in self.scene(batch))
-        objects, real = objects[:, None], batch.object_mask[batch.image_index]
-        pairs = boxes.pair_mask(real)[:, None]
-        phrases = self._encode_phrases(batch.tokens)
+    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
+        batch, candidates = layout.batch, layout.candidates
+        objects, edges, geometry = self.scene(layout)
+        phrases = self._encode_phrases(layout)
 
-        node = self.attend_node(phrases[:, :, NODE], objects)[:, :, 0].sigmoid()
-        gamma = self.attend_relation(phrases[:, :, RELATION], edges).sigmoid() * pairs
-        before = self.attend_order(phrases[:, :, DIRECTION], geometry).sigmoid() * pairs
-        seen = (node, gamma, before, *self._trust(phrases, batch.step_source))
-        steps = (batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity)
-        p = self.execute(*by_step(*seen, *steps, batch.step_either, batch.step_rank.to(node)))
+        node = self.attend_node(phrases[:, :, NODE], objects, layout).sigmoid()
+        related = batch.step_mask & (batch.step_source >= 0) & ~batch.step_identity
+        gamma = self.attend_relation(phrases[:, :, RELATION], related, edges, layout)
+        reverse = layout.pair_at(layout.pair_j, take(layout.objects.coordinates[1], layout.pair_i))
+        lead = geometry - take(geometry, reverse)  # before_ij = sigmoid(z_ij - z_ji)
+        before = self.attend_order(phrases[:, :, DIRECTION], batch.step_rank.any(2), lead, layout)
+
+        steps = [batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity]
+        steps += [batch.step_either, batch.step_rank.to(node)]
+        peers, *per_candidate = (
+            take(x, layout.candidate_expression)
+            for x in (candidates.position, *self._trust(phrases, batch.step_source), *steps)
+        )
+        p = self.execute(peers, *by_step(node, gamma, before, *per_candidate))
 
         sets = self.config.answer == "set"
         logits = (p + 1e-12).log()
@@ -176,8 +203,8 @@ class SGMNLogic(Model):
             logits = logits - ((1 - p).relu() + 1e-7).log()
         if self.roles > SENTENCE:
             sentence = phrases[:, :, SENTENCE].sum(1, keepdim=True)  # one step holds it
-            logits = logits + self.attend_sentence(sentence, objects)[:, 0, 0]
-        logits = logits.masked_fill(~real, MASKED)
+            logits = logits + self.attend_sentence(sentence, objects, layout)
+        logits = candidates.unpack(logits[:, 0]).masked_fill(~candidates.mask, MASKED)
         return logits.sigmoid() if sets else logits.softmax(-1), logits
 
     def loss(self, output: Output, referents: Tensor) -> Tensor:
@@ -186,10 +213,11 @@ class SGMNLogic(Model):
             return super().loss(output, referents)
         return functional.softplus(torch.where(referents, -output.logits, output.logits)).sum(-1)
 
-    def _encode_phrases(self, tokens: Tensor) -> Tensor:
+    def _encode_phrases(self, layout: Layout) -> Tensor:
         """`[expressions, steps, roles, size]`: the words' sum beside the BiLSTM's state."""
-        phrases = self.encoder(tokens)
-        whole = self.dropout(torch.cat([phrases.words.sum(2), phrases.whole], -1))
+        encoding = self.encoder(layout)
+        whole = self.dropout(torch.cat([encoding.words.sum(1), encoding.whole], 1))
+        whole = layout.phrases.unpack(whole)
         return whole.reshape(whole.shape[0], -1, self.roles, int(whole.shape[2]))
 
     def _trust(self, phrases: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:

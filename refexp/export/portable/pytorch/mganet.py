@@ -7,7 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from . import boxes
-from .layers import MLP, Model, WordAttention, bilstm, masked_softmax, read_phrases
+from .language import BiLSTM, WordAttention
+from .layers import MLP, Linear, Model, masked_softmax, project
+from .layout import Layout, Repeated, Rows, take
 
 
 class LanguageAttention(nn.Module):
@@ -18,28 +20,30 @@ class LanguageAttention(nn.Module):
         self.pool_length = config.pool_length
         self.embedding = nn.Embedding(config.vocabulary_size, config.embedding_size)
         self.word = nn.Linear(config.embedding_size, config.word_size)
-        self.lstm = bilstm(config.word_size, config.lstm_size, config.lstm_layers)
+        self.lstm = BiLSTM(config.word_size, config.lstm_size, config.lstm_layers)
         self.attention = WordAttention(2 * config.lstm_size, len(config.modules))
         self.module_weights = nn.Linear(config.word_size, len(config.modules))
 
-    def forward(self, tokens: Tensor, attendable: Tensor) -> tuple[Tensor, Tensor]:
-        sentences = read_phrases(self.lstm, self.word(self.embedding(tokens)).relu(), tokens != 0)
-        s = self.attention(sentences, attendable)[:, 0]  # eq. 1, 2
-        pooled = sentences.words[:, 0].sum(1) / self.pool_length
+    def forward(self, layout: Layout) -> tuple[Tensor, Tensor]:
+        distinct, index = layout.tokens.flatten().unique(return_inverse=True)
+        e = self.word(self.embedding(distinct)).relu()
+        sentences = self.lstm.read(e, index.reshape_as(layout.tokens), layout.words.mask)
+        s = self.attention(sentences, layout)  # eq. 1, 2
+        pooled = sentences.words.sum(1) / self.pool_length
         return s, self.module_weights(pooled).softmax(-1)  # eq. 11
 
 
 class Attention(nn.Module):
-    """Equations 3 and 9. `items` is `[images, rows, objects, size]`; each row gets a softmax."""
+    """Equations 3 and 9: a softmax over an expression's objects, or over an object's edges."""
 
     def __init__(self, query_size: int, size: int, width: int) -> None:
         super().__init__()
-        self.language, self.item = nn.Linear(query_size, width), nn.Linear(size, width)
+        self.language, self.item = Linear(query_size, width), Linear(size, width)
         self.score = nn.Linear(width, 1)
 
-    def forward(self, s: Tensor, items: Tensor, mask: Tensor, image: Tensor) -> Tensor:
-        hidden = (self.language(s)[:, None, None] + self.item(items)[image]).tanh()
-        return masked_softmax(self.score(hidden)[..., 0], mask[image])
+    def forward(self, s: Repeated, items: Repeated, rows: Rows) -> Tensor:
+        hidden = (self.language(s) + self.item(items)).tanh()
+        return masked_softmax(rows.unpack(self.score(hidden)[:, 0]), rows.mask)
 
 
 class Match(nn.Module):
@@ -49,8 +53,10 @@ class Match(nn.Module):
         super().__init__()
         self.language, self.item = nn.Linear(query_size, width), nn.Linear(size, width)
 
-    def forward(self, s: Tensor, x_hat: Tensor) -> Tensor:
-        return (self.language(s).tanh()[:, None] * self.item(x_hat).tanh()).sum(-1)
+    def forward(self, s: Tensor, item: Tensor, layout: Layout) -> Tensor:
+        """`item` has been through `self.item`, which callers may apply before repeating rows."""
+        language = take(self.language(s).tanh(), layout.candidate_expression)
+        return layout.candidates.unpack((language * item.tanh()).sum(1))
 
 
 class ObjectModule(nn.Module):
@@ -61,9 +67,12 @@ class ObjectModule(nn.Module):
         self.attention = Attention(config.word_size, size, config.width)
         self.match = Match(config.word_size, size, config.width)
 
-    def forward(self, s: Tensor, x: Tensor, mask: Tensor, image: Tensor) -> Tensor:
-        a = self.attention(s, x[:, None], mask[:, None], image)[:, 0]  # eq. 3
-        return self.match(s, a[..., None] * x[image])  # eq. 4
+    def forward(self, s: Tensor, x: Tensor, layout: Layout) -> Tensor:
+        rows, items = layout.candidates, Repeated(x, layout.candidate_object)
+        a = self.attention(Repeated(s, layout.candidate_expression), items, rows)  # eq. 3
+        linear = self.match.item
+        x_hat = rows.pack(a)[:, None] * project(items, linear.weight) + linear.bias  # eq. 4
+        return self.match(s, x_hat, layout)
 
 
 class GRUCell(nn.GRUCell):
@@ -81,21 +90,28 @@ class RelationModule(nn.Module):
 
     def __init__(self, config: SimpleNamespace) -> None:
         super().__init__()
-        self.steps = config.steps
+        self.steps, self.width = config.steps, config.width
         self.attention = Attention(config.word_size, config.width, config.width)
         if config.steps:
             self.gru = GRUCell(config.width, config.width)
         self.match = Match(config.word_size, config.width, config.width)
 
-    def forward(self, s: Tensor, e: Tensor, mask: Tensor, image: Tensor) -> Tensor:
-        a = self.attention(s, e, boxes.pair_mask(mask), image)  # eq. 9
-        h = (a[..., None] * e[image]).sum(2)
+    def forward(self, s: Tensor, e: Tensor, layout: Layout) -> Tensor:
+        nodes, edges, i = layout.candidates, layout.candidate_pairs, layout.candidate_pair_i
+        query = Repeated(s, take(layout.candidate_expression, i))
+        a = self.attention(query, Repeated(e, layout.candidate_pair_pair), edges)  # eq. 9
+        weighted = edges.pack(a).unsqueeze(1) * take(e, layout.candidate_pair_pair)
+        h = e.new_zeros(a.shape[0], self.width)
+        h = h.scatter_add(0, i.unsqueeze(1).expand_as(weighted), weighted)
+        a = nodes.unpack(a)
         for _ in range(self.steps):  # eq. 7
-            h = self.gru((a @ h).tanh(), h)
-        return self.match(s, h)  # eq. 8
+            h = self.gru(nodes.pack(a @ nodes.unpack(h)).tanh(), h)
+        return self.match(s, self.match.item(h), layout)  # eq. 8
 
 
 class MGANet(Model):
+    uses_pairs = True
+
     def __init__(self, config: SimpleNamespace) -> None:
         super().__init__(config)
         size, width, used = config.feature_size, config.width, config.modules
@@ -115,34 +131,33 @@ class MGANet(Model):
         if "rel_loc" in used:
             self.f_rel_loc, self.rel_loc = mlp(5 + size + 5), RelationModule(config)
 
-    def score_objects(self, batch: SimpleNamespace) -> tuple[Tensor, Tensor]:
-        s, w = self.language(batch.tokens, batch.attendable)
-        x = self._represent(batch)
+    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
+        s, w = self.language(layout)
+        x = self._represent(layout)
         p = [
-            getattr(self, name)(s[:, index], x[name], batch.object_mask, batch.image_index)
+            getattr(self, name)(s[:, index], x[name], layout)
             for index, name in enumerate(self.config.modules)
         ]
         total = (w[..., None] * torch.stack(p, 1)).sum(1)  # eq. 12
         return total, total
 
-    def _represent(self, batch: SimpleNamespace) -> dict[str, Tensor]:
+    def _represent(self, layout: Layout) -> dict[str, Tensor]:
         """Each module's representation of the objects or edges, shared by all expressions."""
-        u, location = batch.features, boxes.absolute_location(batch.boxes, batch.image_size)
-        objects, pairs = batch.object_mask, boxes.pair_mask(batch.object_mask)
-        x_vis = torch.cat([u, location], -1)
-        x_i, x_j = x_vis[:, :, None], x_vis[:, None]
+        u, location = layout.features, layout.locations
+        x_vis = torch.cat([u, location], 1)
+        x_i, x_j = Repeated(x_vis, layout.pair_i), Repeated(x_vis, layout.pair_j)
 
         x, used = {}, self.config.modules
         if "att" in used or "loc" in used:
-            x["att"] = self.f_u(u, counted=objects)
+            x["att"] = self.f_u(u)
         if "loc" in used:
-            x["loc"] = torch.cat([x["att"], self.f_l(location, counted=objects)], -1)
+            x["loc"] = torch.cat([x["att"], self.f_l(location)], 1)
         if "rel_vis" in used:  # eq. 5
-            x["rel_vis"] = self.f_rel_vis(x_i, x_j, counted=pairs)
+            x["rel_vis"] = self.f_rel_vis(x_i, x_j)
         if "rel_loc" in used:  # eq. 6
-            box_i, box_j = batch.boxes[:, :, None], batch.boxes[:, None]
+            box_i, box_j = layout.pair_boxes
             # Seen from an empty box, r_ij is in the thousands and would swamp the statistics.
-            counted = pairs & (box_i[..., 2] >= 1) & (box_i[..., 3] >= 1)
+            counted = (box_i[:, 2] >= 1) & (box_i[:, 3] >= 1)
             r_ij = boxes.relative_location(box_i, box_j)
             x["rel_loc"] = self.f_rel_loc(r_ij, x_j, counted=counted)
         return x

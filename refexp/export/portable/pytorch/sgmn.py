@@ -6,25 +6,27 @@ import torch
 from torch import Tensor, nn
 
 from . import boxes
-from .layers import MLP, Linear, Model, PhraseEncoder, Scale, WordAttention, by_step, unit_length
+from .language import PhraseEncoder, WordAttention
+from .layers import MLP, Linear, Model, Scale, by_step, unit_length
+from .layout import Layout, Repeated, Rows, take
 
 LOOK, LOC, REL = range(3)  # the order of the word attentions and of β
 _FAR = 1e30
 
 
-def nearest_neighbours(batch: SimpleNamespace, count: int) -> tuple[Tensor, Tensor]:
-    """`[images, objects, count]`: each object's nearest others, and which of them exist."""
-    centres = boxes.centres(batch.boxes)
-    offsets = centres[:, None] - centres[:, :, None]
-    distance = (offsets * offsets).sum(-1).masked_fill(~boxes.pair_mask(batch.object_mask), _FAR)
-    index = torch.arange(distance.shape[2], device=distance.device)
+def nearest_neighbours(layout: Layout, count: int) -> tuple[Tensor, Rows]:
+    """`[object rows, count]`: each object's nearest others in its image, and those that exist."""
+    peers = take(boxes.centres(layout.batch.boxes), layout.objects.coordinates[0])
+    offsets = peers - boxes.centres(layout.boxes)[:, None]
+    distance = (offsets * offsets).sum(2).masked_fill(~layout.others, _FAR)
+    index = torch.arange(distance.shape[1], device=distance.device)
     nearest, real = [], []
     for _ in range(count):  # of equals `min` takes the first, which `topk` does not promise
         least, j = distance.min(-1, keepdim=True)
         distance = distance.masked_fill(index == j, _FAR)
         nearest.append(j)
         real.append(least < _FAR)
-    return torch.cat(nearest, -1), torch.cat(real, -1)
+    return torch.cat(nearest, -1), Rows(torch.cat(real, -1))
 
 
 class Cosine(nn.Module):
@@ -36,11 +38,13 @@ class Cosine(nn.Module):
         self.query = MLP(config.embedding_size, config.width, config.dropout)
 
     def forward(
-        self, items: Tensor, real: Tensor, queries: Tensor, used: Tensor, image: Tensor
+        self, items: Tensor, real: Rows | None, queries: Tensor, used: Rows, layout: Layout
     ) -> Tensor:
-        items = unit_length(self.image(items, counted=real)) * real[..., None]
-        queries = unit_length(self.query(queries, counted=used))
-        return torch.einsum("esw,eokw->esok", queries, items[image])
+        """`real` places the items, unless each object has one. `used` places the queries."""
+        items = unit_length(self.image(items))
+        items = take(real.unpack(items) if real else items[:, None], layout.candidate_object)
+        queries = take(used.unpack(unit_length(self.query(queries))), layout.candidate_expression)
+        return layout.candidates.unpack(queries @ items.transpose(1, 2)).transpose(1, 2)
 
 
 class AttendNode(nn.Module):
@@ -52,9 +56,9 @@ class AttendNode(nn.Module):
         self.project = nn.Linear(size, config.width) if project else nn.Identity()
         self.match = Cosine(config, config.width if project else size)
 
-    def forward(self, x: Tensor, queries: Tensor, used: Tensor, batch: SimpleNamespace) -> Tensor:
-        items, real = self.project(self.scale(x))[:, :, None], batch.object_mask[:, :, None]
-        return self.match(items, real, queries, used, batch.image_index)[..., 0]
+    def forward(self, x: Tensor, queries: Tensor, layout: Layout) -> Tensor:
+        items = self.project(self.scale(x))
+        return self.match(items, None, queries, layout.phrases, layout)[..., 0]
 
 
 class AttendRelation(nn.Module):
@@ -67,12 +71,12 @@ class AttendRelation(nn.Module):
         self.match = Cosine(config, config.width)
 
     def forward(
-        self, j: Tensor, real: Tensor, queries: Tensor, used: Tensor, batch: SimpleNamespace
+        self, nearest: Tensor, real: Rows, queries: Tensor, used: Rows, layout: Layout
     ) -> Tensor:
-        image = torch.arange(j.shape[0], device=j.device)[:, None, None]
-        r_ij = boxes.relative_location(batch.boxes[:, :, None], batch.boxes[image, j])
-        edges = self.project(self.scale_look(batch.features)[image, j], self.scale_loc(r_ij))
-        return self.match(edges, real, queries, used, batch.image_index).relu()
+        i, j = real.coordinates[0], real.pack(layout.peers.gather(1, nearest))
+        r_ij = boxes.relative_location(take(layout.boxes, i), take(layout.boxes, j))
+        edges = self.project(Repeated(self.scale_look(layout.features), j), self.scale_loc(r_ij))
+        return self.match(edges, real, queries, used, layout).relu()
 
 
 def norm(attention: Tensor, enabled: bool) -> Tensor:
@@ -130,27 +134,26 @@ class SGMN(Model):
         self.execute = execute  # an ONNX export puts its script here
         self.logit_scale = nn.Parameter(torch.tensor(20.0))
 
-    def score_objects(self, batch: SimpleNamespace) -> tuple[Tensor, Tensor]:
-        phrases = self.encoder(batch.tokens)
-        real = phrases.mask[..., 0]
-        v = self.attention(phrases, batch.attendable)  # eq. 1, 3
-        beta = self.module_weights(phrases.whole).sigmoid() * real[..., None]
+    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
+        batch, encoding = layout.batch, self.encoder(layout)
+        v = self.attention(encoding, layout)  # eq. 1, 3
+        beta = layout.phrases.unpack(self.module_weights(encoding.whole).sigmoid())
 
-        subject = beta[..., LOOK, None] * self.look(batch.features, v[:, :, LOOK], real, batch)
+        subject = beta[..., LOOK, None] * self.look(layout.features, v[:, LOOK], layout)
         if self.config.location:
-            location = boxes.absolute_location(batch.boxes, batch.image_size)
-            subject = subject + beta[..., LOC, None] * self.loc(location, v[:, :, LOC], real, batch)
+            subject = subject + beta[..., LOC, None] * self.loc(layout.locations, v[:, LOC], layout)
 
-        j, exists = nearest_neighbours(batch, self.config.neighbours)
+        nearest, real = nearest_neighbours(layout, self.config.neighbours)
         if self.config.transfer:
-            is_relation = real & (batch.step_source >= 0) & ~batch.step_identity
-            beta_rel = beta[..., REL]
-            gamma = self.relation(j, exists, v[:, :, REL], is_relation, batch)
+            used = Rows(layout.phrases.mask & (batch.step_source >= 0) & ~batch.step_identity)
+            queries = used.pack(layout.phrases.unpack(v[:, REL]))
+            beta_rel, gamma = beta[..., REL], self.relation(nearest, real, queries, used, layout)
         else:
             beta_rel = torch.zeros_like(beta[..., REL])
             gamma = beta_rel[..., None, None]
 
         steps = (batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity)
+        neighbours = take(layout.objects.unpack(nearest), layout.image)
         per_step = by_step(subject, beta_rel, gamma, *steps)
-        scores = self.execute(self.config.merge, self.config.norm, j[batch.image_index], *per_step)
+        scores = self.execute(self.config.merge, self.config.norm, neighbours, *per_step)
         return scores, scores * self.logit_scale
