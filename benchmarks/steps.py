@@ -32,8 +32,8 @@ from refexp_core.batching.share import Group
 class Steps:
     """A model with random weights, and its batches."""
 
-    def __init__(self, model: str, seed: int = 0) -> None:
-        config = get_config(f"{model}:{workloads.DATASETS[model]}")
+    def __init__(self, model: str, seed: int = 0, *, small: bool = False) -> None:
+        config = get_config(f"{model}:{workloads.DATASETS[model]}" + ",small" * small)
         config.data.features = "release"
         self.settings = Settings.from_dict(config.to_dict())
         recipe = self.settings.train
@@ -67,13 +67,17 @@ class Steps:
 
     def evaluate(self, padded: Padded) -> Callable[[], Any]:
         """On the same examples, padded tightly: `refexp eval` deals out batches of equal size."""
-        by_scene: dict[Any, list] = {}
-        for share in padded.examples:
-            for scene, expression in share:
-                by_scene.setdefault(scene, []).append(expression)
-        shares = self._batcher.split([Group(*group) for group in by_scene.items()])
+        shares = self._batcher.split(groups_of(padded))
         batch = self.devices.distribute(self._batcher.pad(shares, least_shape(shares)).batches)
         return lambda: jax.block_until_ready(self._evaluate(self.state.variables, batch))
+
+
+def groups_of(padded: Padded) -> list[Group]:
+    by_scene: dict[Any, list] = {}
+    for share in padded.examples:
+        for scene, expression in share:
+            by_scene.setdefault(scene, []).append(expression)
+    return [Group(*group) for group in by_scene.items()]
 
 
 def seconds(calls: Sequence[Callable[[], Any]], repeats: int = 3) -> float:

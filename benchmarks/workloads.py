@@ -51,5 +51,6 @@ def sgmn_scenes(count: int, seed: int) -> list[Scene]:
 
 
 SGMN_WORDS = 72_704  # the authors' table of GloVe vectors
-SCENES = {"mganet": mganet_scenes, "sgmn": sgmn_scenes}
-DATASETS = {"mganet": "clevr_ref", "sgmn": "ref_reasoning"}  # whose config has the paper's sizes
+SCENES = {"mganet": mganet_scenes, "sgmn": sgmn_scenes, "logic": sgmn_scenes}
+# Those whose configs have the papers' sizes.
+DATASETS = {"mganet": "clevr_ref", "sgmn": "ref_reasoning", "logic": "ref_reasoning"}
