@@ -74,7 +74,7 @@ def from_release(state: Mapping[str, np.ndarray], like: Mapping[str, Any]) -> di
 
 def to_release(variables: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The release's state dict, but for its `batch_counters`."""
-    state = {}
+    state: dict[str, np.ndarray] = {}
     for path, array in traverse_util.flatten_dict(variables).items():
         names = release_names(path[1:])
         state.update(zip(names, np.split(switch_layout(path, array), len(names)), strict=True))

@@ -40,7 +40,7 @@ _STEPS = {
 
 def input_specs(run: Run) -> dict[str, Spec]:
     roles = len(run.encoder.reader.roles)
-    phrases = {0: 1, 1: "steps"}.get(roles, f"{roles}*steps")
+    phrases: str | int = 1 if not roles else "steps" if roles == 1 else f"{roles}*steps"
     objects, words = ("images", "objects"), ("expressions", phrases, "length")
     return {
         "features": Spec("float32", (*objects, run.feature_size), "What each object looks like."),

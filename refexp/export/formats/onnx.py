@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import onnx
 import onnxruntime
@@ -41,7 +41,7 @@ def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
     # Warnings about frozen sizes are left to the check, which runs a batch of other sizes.
     with warnings.catch_warnings(action="ignore"), _exact_near_zero():
         if hasattr(model, "execute"):  # tracing would unroll its loops; a script keeps them
-            model.execute = torch.jit.script(model.execute)
+            model.execute = cast(Any, torch.jit.script(model.execute))
         torch.onnx.export(
             _Positional(model, list(specs)).eval(),
             tuple(torch.tensor(example[name]) for name in specs),

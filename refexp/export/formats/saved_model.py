@@ -26,7 +26,8 @@ def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
     arrays, structure = jax.tree.flatten(variables)
 
     def model(arrays: list[jax.Array], inputs: Inputs) -> dict[str, jax.Array]:
-        return signature.apply(run, structure.unflatten(arrays), signature.as_batch(inputs))
+        given = jax.tree.unflatten(structure, arrays)
+        return signature.apply(run, given, signature.as_batch(inputs))
 
     converted = jax2tf.convert(
         model,
