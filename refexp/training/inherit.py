@@ -14,7 +14,7 @@ from refexp_core.errors import InputError
 logger = logging.getLogger(__name__)
 
 # These change how a model trains or which parts it has, but not what its weights mean.
-_FREE_FIELDS = ("dropout", "feature_dropout", "answer", "gates", "location")
+_FREE_FIELDS = ("dropout", "feature_dropout", "box_noise", "answer", "gates", "location")
 
 
 def check_fits(parent: Run, settings: Settings) -> None:

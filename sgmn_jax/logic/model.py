@@ -16,12 +16,14 @@ from refexp_core.layers.rows import take
 from refexp_core.model import Model, Output
 from sgmn_jax.executor import execute
 from sgmn_jax.logic.attend import AttendNode, AttendOrder, AttendRelation
+from sgmn_jax.logic.geometry import jittered
 from sgmn_jax.logic.rules import LogicRules, Seen
 from sgmn_jax.logic.scene_encoder import SceneEncoder
 from sgmn_jax.phrase_encoder import PhraseEncoder
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 _TINY = 1e-12
+_PHRASE_SCALE = 0.3  # keeps the first logits small: a saturated sigmoid learns nothing
 
 
 class SGMNLogic(Model):
@@ -36,21 +38,25 @@ class SGMNLogic(Model):
         phrasing: `parts`, or `parts_and_sentence` to add a term from the whole sentence.
         answer: `set`, or `ranking` where the annotation names one object and others may fit too.
         gates: Whether each edge and ordinal has a learned weight, for text that parses badly.
+        standing: Whether an object knows how many that look like it lie to each side of it.
         width: Of the objects' encoding and of the hidden layers.
         edge_size: Of an edge's encoding.
         dropout: On the word vectors and the phrases.
         feature_dropout: On the objects' features.
+        box_noise: How far training moves and stretches each box, as a share of its sides.
     """
 
     phrasing: str = "parts"
     answer: str = "set"
     gates: bool = False
+    standing: bool = False
     embedding_size: int = 64
     lstm_size: int = 32
     width: int = 64
     edge_size: int = 32
     dropout: float = 0.0
     feature_dropout: float = 0.0
+    box_noise: float = 0.0
 
     phrasings: ClassVar[tuple[str, ...]] = ("parts", "parts_and_sentence")
     uses_pairs: ClassVar[bool] = True
@@ -66,12 +72,17 @@ class SGMNLogic(Model):
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
         assert batch.steps is not None
+        steps = batch.steps
+        if train and self.box_noise:
+            noisy = jittered(batch.boxes, self.box_noise, self.make_rng("dropout"))
+            batch = batch._replace(boxes=noisy)
         layout = Layout(batch)
         candidates, pairs = layout.candidates, layout.candidate_pairs
-        scene = SceneEncoder(self.width, self.edge_size, self.feature_dropout, name="scene")(
+        sizes = (self.width, self.edge_size)
+        scene = SceneEncoder(*sizes, self.feature_dropout, self.standing, name="scene")(
             layout, train
         )
-        phrases = self._encode_phrases(batch, batch.steps, train)
+        phrases = self._encode_phrases(batch, steps, train)
 
         def per_candidate(per_expression: Array) -> Array:
             return take(per_expression, candidates.coordinate(0)).swapaxes(0, 1)
@@ -82,9 +93,9 @@ class SGMNLogic(Model):
             before=AttendOrder(name="attend_order")(phrases[:, :, DIRECTION], scene, layout),
         )
         if self.gates:
-            edge, ordinal = map(per_candidate, self._trust(phrases, batch.steps))
+            edge, ordinal = map(per_candidate, self._trust(phrases, steps))
             seen = seen._replace(trust_edge=edge, trust_ordinal=ordinal)
-        steps = jax.tree.map(per_candidate, batch.steps)
+        steps = jax.tree.map(per_candidate, steps)
         p, step_maps = execute(LogicRules(layout), steps, seen, candidates.real.shape[0])
 
         logits = jnp.log(p + _TINY)
@@ -118,7 +129,7 @@ class SGMNLogic(Model):
         encoder = PhraseEncoder(*sizes, self.dropout, embedding_scale=0.3, name="encoder")
         encoding = encoder(phrases, train=train)
         whole = jnp.concatenate([phrases.slots.unpack(encoding.words).sum(1), encoding.whole], -1)
-        whole = phrases.rows.unpack(Dropout(self.dropout)(whole, train=train))
+        whole = phrases.rows.unpack(Dropout(self.dropout)(_PHRASE_SCALE * whole, train=train))
         roles = 3 + (self.phrasing == "parts_and_sentence")
         return whole.reshape(*steps.mask.shape, roles, whole.shape[-1])
 

@@ -6,62 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from . import boxes
 from .language import PhraseEncoder
-from .layers import MASKED, MLP, Linear, Model, Output, by_step
+from .layers import MASKED, Linear, Model, Output, by_step
 from .layout import Layout, Rows, take
+from .logic_scene import SceneEncoder
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
-
-
-class Perceptron(nn.Module):
-    """Linear, ReLU, Linear."""
-
-    def __init__(self, size: int, hidden: int, width: int) -> None:
-        super().__init__()
-        self.linear_1, self.linear_2 = Linear(size, hidden), nn.Linear(hidden, width)
-
-    def forward(self, *parts: Tensor) -> Tensor:
-        return self.linear_2(self.linear_1(*parts).relu())
-
-
-def pair_geometry(layout: Layout) -> Tensor:
-    """The corners' differences and sums, the sides' log ratios, and how much of i lies in j."""
-    corners = layout.locations[:, :4]
-    corners_i, corners_j = take(corners, layout.pair_i), take(corners, layout.pair_j)
-    box_i, box_j = layout.pair_boxes
-    size_i, size_j = boxes.sides(box_i), boxes.sides(box_j)
-    first = torch.max(box_i[..., :2], box_j[..., :2])
-    end = torch.min(box_i[..., :2] + size_i, box_j[..., :2] + size_j)
-    overlap = boxes.area((end - first).relu() / size_i)
-    difference, total = corners_j - corners_i, corners_i + corners_j
-    parts = [4 * difference, (16 * difference).tanh(), 2 * (total - 1), (size_j / size_i).log()]
-    return torch.cat([*parts, 4 * overlap], -1)
-
-
-class SceneEncoder(nn.Module):
-    """An image's objects, the edges between all their pairs, and those edges' geometry alone."""
-
-    def __init__(self, config: SimpleNamespace) -> None:
-        super().__init__()
-        width, edge_size = config.width, config.edge_size
-        self.dropout = nn.Dropout(config.feature_dropout)
-        self.look, self.place = MLP(config.feature_size, width), Perceptron(5, width, width)
-        self.geometry = Perceptron(15, width, edge_size)
-        self.traits = nn.Linear(width, edge_size)
-        self.likeness = Perceptron(edge_size, edge_size, edge_size)
-        self.shown = nn.Linear(edge_size, edge_size)
-        self.context = Perceptron(width + edge_size, width, width)
-
-    def forward(self, layout: Layout) -> tuple[Tensor, Tensor, Tensor]:
-        corners, log_area = layout.locations[:, :4], layout.locations[:, 4:].log()
-        look = self.look(self.dropout(layout.features))
-        look = look + self.place(4 * corners - 2, log_area / 2 + 2)
-
-        geometry, traits = self.geometry(pair_geometry(layout)), self.traits(look)
-        edges = geometry + self.likeness(take(traits, layout.pair_i) * take(traits, layout.pair_j))
-        context = layout.pairs.unpack(self.shown(edges).relu()).amax(1)
-        return look + self.context(look, context), edges, geometry
 
 
 class AttendNode(nn.Module):
@@ -216,7 +166,7 @@ class SGMNLogic(Model):
     def _encode_phrases(self, layout: Layout) -> Tensor:
         """`[expressions, steps, roles, size]`: the words' sum beside the BiLSTM's state."""
         encoding = self.encoder(layout)
-        whole = self.dropout(torch.cat([encoding.words.sum(1), encoding.whole], 1))
+        whole = self.dropout(0.3 * torch.cat([encoding.words.sum(1), encoding.whole], 1))
         whole = layout.phrases.unpack(whole)
         return whole.reshape(whole.shape[0], -1, self.roles, int(whole.shape[2]))
 
