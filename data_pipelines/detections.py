@@ -34,6 +34,21 @@ def among_candidates(expression: Expression, covers: list[list[int]]) -> Express
     )
 
 
+def among_boxes(
+    expressions: Iterable[Expression],
+    annotated: np.ndarray,
+    candidates: np.ndarray,
+    notes: collections.Counter[str],
+) -> tuple[Expression, ...]:
+    """Expressions about the `annotated` boxes, with their answers given as `candidates`."""
+    covers = covering(annotated, candidates)
+    moved = []
+    for expression in expressions:
+        moved.append(among_candidates(expression, [covers[i] for i in expression.referents]))
+        notes[UNCOVERED] += moved[-1].missed - expression.missed
+    return tuple(moved)
+
+
 def with_detections(
     scenes: Iterable[Scene],
     path: Path,
@@ -65,12 +80,7 @@ def with_detections(
 
 def _replace_boxes(scene: Scene, candidates: Candidates, notes: collections.Counter[str]) -> Scene:
     boxes = clip_boxes(candidates.boxes, scene.width, scene.height)
-    covers = covering(scene.boxes, boxes)
-    expressions = []
-    for expression in scene.expressions:
-        found = among_candidates(expression, [covers[index] for index in expression.referents])
-        notes[UNCOVERED] += found.missed - expression.missed
-        expressions.append(found)
+    expressions = among_boxes(scene.expressions, scene.boxes, boxes, notes)
     return dataclasses.replace(
-        scene, boxes=boxes, expressions=tuple(expressions), labels=candidates.scene_labels
+        scene, boxes=boxes, expressions=expressions, labels=candidates.scene_labels
     )

@@ -46,6 +46,11 @@ def image_folder(settings: DataSettings) -> Path:
     return open_reader(settings).image_folder()
 
 
+def has_detected_boxes(settings: DataSettings) -> bool:
+    """Whether the candidates are a detector's, and not the annotated objects."""
+    return bool(settings.detections) or open_reader(settings).has_detected_boxes()
+
+
 def feature_description(settings: DataSettings) -> str:
     """`labels`, `patch`, `release`, the ResNet's name or the feature file's, for reports."""
     features = open_reader(settings).features()

@@ -11,13 +11,21 @@ from refexp_core.scene import Expression, Scene, check_features, check_scene
 
 
 def select(
-    scenes: Sequence[Scene], *, sets: bool, training: bool
+    scenes: Sequence[Scene], *, sets: bool, training: bool, all_questions: bool = False
 ) -> tuple[list[Scene], dict[str, int]]:
-    """The scenes with the expressions that are used, and how many are left out for each reason."""
+    """The scenes with the expressions that are used, and how many are left out for each reason.
+
+    `all_questions` keeps whatever has a grounding score, also without a target.
+    """
     left_out: Counter[str] = Counter()
     selected = []
     for scene in scenes:
-        reasons = [_reason_to_leave_out(scene, e, sets, training) for e in scene.expressions]
+        reasons = [
+            ""
+            if all_questions and expression.regions is not None
+            else _reason_to_leave_out(scene, expression, sets, training)
+            for expression in scene.expressions
+        ]
         left_out.update(filter(None, reasons))
         kept = tuple(e for e, reason in zip(scene.expressions, reasons, strict=True) if not reason)
         if kept:
@@ -27,8 +35,6 @@ def select(
 
 def _reason_to_leave_out(scene: Scene, expression: Expression, sets: bool, training: bool) -> str:
     annotated = len(expression.referents) + expression.missed
-    if expression.regions is not None and not training:
-        return ""  # the grounding score is over all questions
     if not expression.has_target:
         return "no_referent"
     if not sets and annotated != 1:

@@ -26,7 +26,7 @@ class Predicate(NamedTuple):
 
 @functools.lru_cache(maxsize=1 << 12)
 def predicate(relation: str, lists: Lists) -> Predicate:
-    """ "sit on" gives "sitting on"; "has" gives "have" and "has"."""
+    """The name "sit on" gives "sitting on"; "has" gives "have" and "has"."""
     words = lists.wordings.get(relation, relation)
     first, space, rest = words.partition(" ")
     if first == "same" and rest:

@@ -120,7 +120,7 @@ class Sampler:
         return self._rng.choices(edges, cum_weights=totals)[0]
 
     def _can_be_worded(self, layout: Layout, objects: list[int], relations: list[str]) -> bool:
-        """ "of" cannot stand in a branch, and "that same table" needs there to be one table."""
+        """No branch can hold "of", and "that same table" needs there to be one table."""
         for (subject, _), relation in zip(layout.edges, relations, strict=True):
             if relation in self._lists.attached_relations and len(layout.outgoing[subject]) > 1:
                 return False

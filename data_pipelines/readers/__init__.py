@@ -5,6 +5,7 @@ from collections.abc import Callable
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.clevr import ClevrReader, CogentReader
 from data_pipelines.readers.custom import CustomReader
+from data_pipelines.readers.gqa import GqaReader
 from data_pipelines.readers.mganet_release import MganetReleaseReader, is_mganet_release
 from data_pipelines.readers.ref_reasoning import RefReasoningReader
 from data_pipelines.readers.refcoco import RefCocoGReader, RefCocoPlusReader, RefCocoReader
@@ -21,6 +22,7 @@ READERS: dict[str, Callable[[DataSettings], Reader]] = {
     "shapes": ShapesReader,
     "clevr_ref": _clevr_ref,
     "clevr_cogent": CogentReader,
+    "gqa": GqaReader,
     "refcoco": RefCocoReader,
     "refcoco+": RefCocoPlusReader,
     "refcocog": RefCocoGReader,

@@ -61,6 +61,10 @@ class Reader(abc.ABC):
         """What `data.features` comes to on this source."""
         return self.settings.features
 
+    def has_detected_boxes(self) -> bool:
+        """Whether the dataset's own candidates are a detector's."""
+        return False
+
     def category_names(self) -> Mapping[str, str]:
         """The class names that a detection's `category_id` stands for."""
         return {}

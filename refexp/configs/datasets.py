@@ -4,19 +4,23 @@ from ml_collections import ConfigDict
 
 SYNTHETIC = ("shapes", "clevr_ref", "clevr_cogent")
 REFCOCO = ("refcoco", "refcoco+", "refcocog")
-NAMES = (*SYNTHETIC, *REFCOCO, "ref_reasoning", "custom")
+NAMES = (*SYNTHETIC, *REFCOCO, "gqa", "ref_reasoning", "custom")
 
 
 def configure(config: ConfigDict, *, small: bool) -> None:
     dataset = config.data.dataset
     if dataset == "shapes":
         config.data.features = "patch"
-    elif dataset == "ref_reasoning":
+    elif dataset == "ref_reasoning" or (dataset == "gqa" and not small):
         config.data.features = "release"
     elif small:
-        config.data.features = "patch"
+        config.data.features = "timm/resnet50.a1_in1k"
+        config.data.resnet.update(stages=(1, 2, 3), size=64)
     else:
         config.data.features = "timm/resnet101.tv_in1k"
+
+    if dataset == "gqa":  # one image may have a hundred objects, and dozens of questions
+        config.train.pairs_per_batch = 50_000
 
     # People's sentences have rare words, which teach the model what to do with unknown ones.
     if dataset in REFCOCO:

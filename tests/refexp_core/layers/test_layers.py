@@ -21,7 +21,9 @@ def normalise(x, counted):
 def test_batch_norm_keeps_padding_out_of_its_statistics():
     real = X[:4]
     y, statistics = normalise(np.vstack([real, 1e4 * X[4:]]), np.arange(6) < 4)
-    np.testing.assert_allclose(y[:4], (real - real.mean(0)) / np.sqrt(real.var(0) + 1e-5), atol=1e-5)
+    np.testing.assert_allclose(
+        y[:4], (real - real.mean(0)) / np.sqrt(real.var(0) + 1e-5), atol=1e-5
+    )
     np.testing.assert_allclose(statistics["mean"], 0.1 * real.mean(0), rtol=1e-5)
     np.testing.assert_allclose(statistics["variance"], 0.9 + 0.1 * real.var(0, ddof=1), rtol=1e-5)
 
