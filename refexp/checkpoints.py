@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import jax
 import orbax.checkpoint as ocp
 
 from refexp import files
@@ -53,7 +54,9 @@ class Checkpoints:
     def restore(self, step: int, item: str) -> dict[str, Any]:
         path = self.folder / str(step)
         try:
-            return ocp.PyTreeCheckpointer().restore(path / item)
+            alone = _this_host_alone()
+            handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+            return ocp.Checkpointer(handler, multiprocessing_options=alone).restore(path / item)
         except Exception as error:  # Orbax and TensorStore raise many kinds
             raise InputError(
                 f"the checkpoint {path} is damaged ({_first_line(error)}); "
@@ -68,8 +71,15 @@ class Checkpoints:
             optimizer=ocp.args.PyTreeSave(optimizer),
             progress=ocp.args.JsonSave(dataclasses.asdict(progress)),
         )
+        alone = _this_host_alone()
+        handler = ocp.CompositeCheckpointHandler(
+            composite_options=ocp.CompositeOptions(multiprocessing_options=alone),
+            variables=ocp.PyTreeCheckpointHandler(multiprocessing_options=alone),
+            optimizer=ocp.PyTreeCheckpointHandler(multiprocessing_options=alone),
+            progress=ocp.JsonCheckpointHandler(multiprocessing_options=alone),
+        )
         try:
-            with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
+            with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
                 checkpointer.save(path, args=items)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
             raise InputError(
@@ -86,6 +96,12 @@ class Checkpoints:
         for pattern in ("*.removed", "*.orbax-checkpoint-tmp*"):
             for path in self.folder.glob(pattern):
                 shutil.rmtree(path)
+
+
+def _this_host_alone() -> ocp.options.MultiprocessingOptions:
+    """Every host holds all the weights, so none need wait for another."""
+    host = jax.process_index()
+    return ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
 
 
 def _first_line(error: Exception) -> str:

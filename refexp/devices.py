@@ -28,6 +28,11 @@ class Devices:
         by_host = sorted(devices or jax.devices(), key=lambda device: device.process_index)
         self._mesh = Mesh(np.array(by_host), (DEVICE_AXIS,))
         self.count = self._mesh.size
+        self._own = [i for i, d in enumerate(by_host) if d.process_index == jax.process_index()]
+
+    def shares(self, each: int = 1) -> tuple[int, range]:
+        """With `each` for every device, the number of shares, and which of them are this host's."""
+        return self.count * each, range(self._own[0] * each, (self._own[-1] + 1) * each)
 
     def replicate(self, tree: T) -> T:
         """Every host gives the same tree."""
@@ -51,7 +56,7 @@ class Devices:
             check_vma=False,
         )
 
-    def parallel(self, function: Callable[[Any, Batch], Any], per_device: bool = True) -> Callable:
+    def parallel(self, function: Callable[[Any, Batch], Any]) -> Callable:
         """Runs `function(shared, its one batch)` on each device. All hosts get all the results."""
 
         def on_one_device(shared: Any, batches: Batch) -> Any:

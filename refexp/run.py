@@ -93,5 +93,5 @@ class Run:
         """The weights and statistics of the `best` or `latest` checkpoint, or of a step."""
         return self.checkpoints.restore(self.checkpoints.find(checkpoint), "variables")
 
-    def batcher(self, devices: int = 1) -> Batcher:
-        return Batcher(self.encoder, self.feature_size, self.model.uses_pairs, devices)
+    def batcher(self, shares: int = 1, own: range | None = None) -> Batcher:
+        return Batcher(self.encoder, self.feature_size, self.model.uses_pairs, shares, own)

@@ -6,12 +6,15 @@ import refexp
 from refexp.cli import porting
 from refexp.cli.command import Command, Flag
 from refexp.cli.generate import GENERATE
+from refexp.cli.hosts import HOSTS, on_hosts
 from refexp.cli.parse import PARSE
 from refexp.cli.predict import PREDICT
 from refexp.cli.sweep import SWEEP
 
 
-def train(config: str, overrides: dict[str, str], workdir: str) -> dict[str, Any]:
+def train(
+    config: str, overrides: dict[str, str], workdir: str, hosts: str = "", profile: str = ""
+) -> dict[str, Any] | None:
     """Train a model, or resume its training.
 
     Example:
@@ -19,16 +22,17 @@ def train(config: str, overrides: dict[str, str], workdir: str) -> dict[str, Any
     """
     from refexp.configs.loading import load_config
 
-    return refexp.train(load_config(config, overrides), workdir)
+    loaded = load_config(config, overrides)
+    return on_hosts(hosts, lambda: refexp.train(loaded, workdir, profile=profile))
 
 
-def evaluate(**flags: Any) -> dict[str, Any]:
+def evaluate(hosts: str = "", **flags: Any) -> dict[str, Any] | None:
     """Print a run's accuracy on a split.
 
     Example:
       refexp eval --workdir=runs/first --predictions=answers.json
     """
-    return refexp.evaluate(**flags)
+    return on_hosts(hosts, lambda: refexp.evaluate(**flags))
 
 
 def prepare(config: str, overrides: dict[str, str]) -> dict[str, Any]:
@@ -62,9 +66,10 @@ _CONFIG = Flag(
 )
 _WORKDIR = Flag("workdir", "RUN", "The run's folder.", required=True)
 _CHECKPOINT = Flag("checkpoint", "WHICH", "best (the default), latest or a step.")
+_PROFILE = Flag("profile", "DIR", "Write a profiler trace of ten steps here.")
 
 COMMANDS = {
-    "train": Command(train, [_CONFIG, _WORKDIR]),
+    "train": Command(train, [_CONFIG, _WORKDIR, _PROFILE, HOSTS]),
     "eval": Command(
         evaluate,
         [
@@ -78,6 +83,7 @@ COMMANDS = {
             Flag("cache_dir", "DIR", "Another folder for prepared data."),
             Flag("predictions", "FILE", "Write each expression's answer here, as JSON by its id."),
             Flag("report", "FILE.html", "Write a page of accuracies and explained answers here."),
+            HOSTS,
         ],
     ),
     "prepare": Command(prepare, [_CONFIG]),

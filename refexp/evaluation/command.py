@@ -10,7 +10,7 @@ from data_pipelines import prepare
 from data_pipelines.features import is_feature_file
 from data_pipelines.readers.ref_reasoning import node_category
 from data_pipelines.settings import DataSettings
-from refexp import examples, files
+from refexp import examples, files, hosts
 from refexp.devices import Devices, keep_compiled_code
 from refexp.evaluation import metrics
 from refexp.evaluation.evaluator import Evaluator
@@ -51,35 +51,39 @@ def evaluate(
         report: An HTML file to write the accuracies to, with a gallery of explained answers.
         scenes: Scenes in memory, in place of the dataset.
     """
-    run = Run.open(workdir)
-    step = run.checkpoints.find(checkpoint)
-    predictions_file = files.output_file(predictions) if predictions else None
-    report_file = files.output_file(report) if report else None
-    data = _moved(
-        run.settings.data,
-        source=source,
-        detections=detections,
-        features=features,
-        cache_dir=cache_dir,
-    )
-    if graphs:
-        run.encoder.reader.add_graphs(read_graphs(graphs))
-    keep_compiled_code(cache_dir)  # never the run's own choice: cached code gets executed
+    leads = hosts.is_leader()
+    with hosts.together():
+        run = Run.open(workdir)
+        step = run.checkpoints.find(checkpoint)
+        predictions_file = files.output_file(predictions) if predictions and leads else None
+        report_file = files.output_file(report) if report and leads else None
+        data = _moved(
+            run.settings.data,
+            source=source,
+            detections=detections,
+            features=features,
+            cache_dir=cache_dir,
+        )
+        if graphs:
+            run.encoder.reader.add_graphs(read_graphs(graphs))
+        keep_compiled_code(cache_dir)  # never the run's own choice: cached code gets executed
 
-    devices = Devices()
-    variables = run.variables(step)
-    if scenes is None:
-        split = split or run.settings.train.validation_split or prepare.default_splits(data)[1]
-        scenes = prepare.load_split(data, split)
-        dataset, features = data.dataset, prepare.feature_description(data)
-        image_folder = prepare.image_folder(data)
-        if dataset == "ref_reasoning":
-            scenes = [_by_parsed_nodes(scene) for scene in scenes]
-    else:
-        examples.check_in_memory(scenes)
-        dataset, features = "in memory", "labels" if run.encoder.labels else "in memory"
-        image_folder = Path()
-    evaluator = Evaluator(run, scenes, devices)
+        devices = Devices()
+        variables = run.variables(step)
+        if scenes is None:
+            split = split or run.settings.train.validation_split or prepare.default_splits(data)[1]
+            scenes = prepare.load_split(data, split)
+            dataset, features = data.dataset, prepare.feature_description(data)
+            image_folder, detected = prepare.image_folder(data), prepare.has_detected_boxes(data)
+            if dataset == "ref_reasoning":
+                scenes = [_by_parsed_nodes(scene) for scene in scenes]
+        else:
+            examples.check_in_memory(scenes)
+            dataset, features = "in memory", "labels" if run.encoder.labels else "in memory"
+            image_folder, detected = Path(), bool(data.detections)
+        evaluator = Evaluator(run, scenes, devices, all_questions=True)
+    ids = [[expression.id for expression in scene.expressions] for scene in evaluator.scenes]
+    hosts.require_same((step, ids), "the hosts were given different checkpoints or data")
     answers = list(evaluator.answers(devices.replicate(variables)))
 
     if predictions_file:
@@ -89,9 +93,9 @@ def evaluate(
         "step": step,
         "dataset": dataset,
         "split": split,
-        "boxes": "detected" if data.detections else "ground_truth",
+        "boxes": "detected" if detected else "ground_truth",
         "features": features,
-        **({"recall": metrics.candidate_recall(answers)} if data.detections else {}),
+        **({"recall": metrics.candidate_recall(answers)} if detected else {}),
         **metrics.summarise(answers),
         "left_out": evaluator.left_out,
         **examples.count_unknown(evaluator.scenes, run.encoder),
@@ -99,7 +103,8 @@ def evaluate(
     if report_file:
         from refexp.explain.report import write_report  # imports matplotlib
 
-        write_report(report_file, summary, answers, Predictor(run, variables), image_folder)
+        judged = [answer for answer in answers if answer.expression.has_target]
+        write_report(report_file, summary, judged, Predictor(run, variables), image_folder)
     return summary
 
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
-from refexp import examples
+from refexp import examples, hosts
 from refexp.devices import Devices, prefetch
 from refexp.evaluation.metrics import Answer
 from refexp.run import Run
@@ -24,15 +23,19 @@ def make_evaluation_step(model: Model, devices: Devices) -> Any:
         output: Any = model.apply(variables, batch)
         return output.scores, output.logits
 
-    return jax.jit(devices.parallel(step, per_device=True))
+    return jax.jit(devices.parallel(step))
 
 
 class Evaluator:
     """Plans the batches of a split once, for any number of evaluations."""
 
-    def __init__(self, run: Run, scenes: Sequence[Scene], devices: Devices) -> None:
+    def __init__(
+        self, run: Run, scenes: Sequence[Scene], devices: Devices, *, all_questions: bool = False
+    ) -> None:
         self._sets = run.model.answers_with_sets
-        self.scenes, self.left_out = examples.select(scenes, sets=self._sets, training=False)
+        self.scenes, self.left_out = examples.select(
+            scenes, sets=self._sets, training=False, all_questions=all_questions
+        )
         if not self.scenes:
             raise InputError(
                 f"there is no expression to evaluate; left out: {examples.describe(self.left_out)}"
@@ -40,7 +43,7 @@ class Evaluator:
         size = run.encoder.feature_size(self.scenes[0])
         if size != run.feature_size:
             raise InputError(f"the features have {size} numbers, but the run's {run.feature_size}")
-        self._batches = run.batcher(devices.count).once(self.scenes)
+        self._batches = run.batcher(*devices.shares()).once(self.scenes)
         self._step, self._devices = make_evaluation_step(run.model, devices), devices
 
     def answers(self, variables: Any) -> Iterator[Answer]:
@@ -49,7 +52,9 @@ class Evaluator:
             (padded.examples, self._step(variables, self._devices.distribute(padded.batches)))
             for padded in self._batches
         )
-        bar = tqdm(started, "evaluating", len(self._batches), leave=False, unit="batch", delay=2)
+        bar = hosts.progress_bar(
+            started, "evaluating", len(self._batches), leave=False, unit="batch", delay=2
+        )
         for shares, outputs in bar:
             for share, scores, logits in zip(shares, *jax.device_get(outputs), strict=True):
                 for row, (scene, expression) in enumerate(share):

@@ -11,7 +11,7 @@ import filelock
 from ml_collections import ConfigDict
 
 from data_pipelines import prepare
-from refexp import examples, models
+from refexp import examples, hosts, models
 from refexp.checkpoints import Checkpoints, Progress
 from refexp.configs.loading import load_config
 from refexp.devices import Devices, keep_compiled_code
@@ -34,6 +34,7 @@ def train(
     *,
     scenes: Sequence[Scene] | None = None,
     validation_scenes: Sequence[Scene] = (),
+    profile: str | Path = "",
 ) -> dict[str, Any]:
     """Trains a model, or goes on training it, and returns what `refexp train` prints.
 
@@ -43,39 +44,31 @@ def train(
         scenes: Training scenes in memory, in place of the config's dataset. No TensorFlow is
             needed then. They carry their features, or their labels if `data.features` says so.
         validation_scenes: Validation scenes to go with them.
+        profile: A folder to write a profiler trace of ten steps to.
     """
     if isinstance(config, str):
         config = load_config(config, {})
     settings = Settings.from_dict(ConfigDict(config).to_dict())
-    sets = models.build_model(settings.model, vocabulary_size=1).answers_with_sets
+    models.build_model(settings.model, vocabulary_size=1)  # refuses bad fields before any writing
     folder = Path(workdir).absolute()
     keep_compiled_code(settings.data.cache_dir)
 
-    with _exclusive(folder):
-        # A run that never got to a checkpoint loses nothing by starting afresh.
-        old = Run.open(folder) if Checkpoints(folder).steps() else None
-        parent = None
-        if old:
-            resume.check_same_config(old, settings)
-        elif settings.train.init_from:
-            parent = Run.open(settings.train.init_from)
-            inherit.check_fits(parent, settings)
-        if scenes is None:
-            scenes, validation_scenes = _load(settings)
-        else:
-            examples.check_in_memory(scenes)
-            examples.check_in_memory(validation_scenes)
-        scenes = _training_scenes(scenes, sets)
-        if old:
-            resume.check_same_data(old, settings, scenes)
-        run = old or start.new_run(folder, settings, scenes, parent)
-        trainer = _trainer(run, settings, scenes, parent)
-        if validation_scenes and trainer.progress.step < trainer.total_steps:
-            trainer.evaluator = _validator(trainer, validation_scenes)
-        run.settings = settings
-        run.save()
+    hosts.require_same(resume.lasting_fields(settings), "the hosts were given different configs")
+    with contextlib.ExitStack() as stack:
+        with hosts.together():
+            if hosts.is_leader():
+                stack.enter_context(_exclusive(folder))
+        with hosts.together():
+            trainer = _set_up(folder, settings, scenes, validation_scenes)
+        hosts.require_same(trainer.progress, f"all hosts must share that folder: {folder}")
+        data = trainer.run.training_data["annotations"]
+        hosts.require_same(data, "the hosts were given different training data")
+        with hosts.together():
+            if hosts.is_leader():
+                trainer.run.checkpoints.remove_leftovers()
+                trainer.run.save()
         if trainer.progress.step < trainer.total_steps:
-            trainer.train()
+            trainer.train(Path(profile) if profile and hosts.is_leader() else None)
 
     progress = trainer.progress
     return {
@@ -107,6 +100,35 @@ def _exclusive(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def _set_up(
+    folder: Path, settings: Settings, scenes: Sequence[Scene] | None, validation: Sequence[Scene]
+) -> Trainer:
+    """Reads and checks everything, and writes nothing into the folder."""
+    sets = models.build_model(settings.model, vocabulary_size=1).answers_with_sets
+    # A run that never got to a checkpoint loses nothing by starting afresh.
+    old = Run.open(folder) if Checkpoints(folder).steps() else None
+    parent = None
+    if old:
+        resume.check_same_config(old, settings)
+    elif settings.train.init_from:
+        parent = Run.open(settings.train.init_from)
+        inherit.check_fits(parent, settings)
+    if scenes is None:
+        scenes, validation = _load(settings)
+    else:
+        examples.check_in_memory(scenes)
+        examples.check_in_memory(validation)
+    scenes = _training_scenes(scenes, sets)
+    if old:
+        resume.check_same_data(old, settings, scenes)
+    run = old or start.new_run(folder, settings, scenes, parent)
+    trainer = _trainer(run, settings, scenes, parent)
+    if validation and trainer.progress.step < trainer.total_steps:
+        trainer.evaluator = _validator(trainer, validation)
+    run.settings = settings
+    return trainer
+
+
 def _load(settings: Settings) -> tuple[list[Scene], list[Scene]]:
     training, validation = prepare.default_splits(settings.data)
     return (
@@ -129,20 +151,13 @@ def _training_scenes(scenes: Sequence[Scene], sets: bool) -> list[Scene]:
 def _trainer(run: Run, settings: Settings, scenes: Sequence[Scene], parent: Run | None) -> Trainer:
     """A trainer at the run's latest checkpoint, or at its start."""
     devices, recipe, checkpoints = Devices(), settings.train, run.checkpoints
-    batches = TrainingBatches(
-        run.batcher(devices.count),
-        scenes,
-        images=recipe.images_per_batch,
-        group_size=recipe.expressions_per_image,
-        seed=settings.seed,
-    )
+    batches = training_batches(run, scenes, devices)
     total, planned = _total_steps(recipe, batches), _total_steps(run.settings.train, batches)
     if total < planned:
         raise InputError(
             f"{run.folder} was started for {planned} steps, but train.steps and train.epochs "
             f"now give {total}; they may only grow"
         )
-    checkpoints.remove_leftovers()
     if checkpoints.steps():
         step = checkpoints.find("latest")
         state = State(*(checkpoints.restore(step, item) for item in State._fields))
@@ -152,6 +167,18 @@ def _trainer(run: Run, settings: Settings, scenes: Sequence[Scene], parent: Run 
         variables = start.first_weights(run, batches[0].batches[0], parent)
         state, progress = initial_state(variables), Progress()
     return Trainer(run, batches, None, devices, state, progress, total)
+
+
+def training_batches(run: Run, scenes: Sequence[Scene], devices: Devices) -> TrainingBatches:
+    recipe = run.settings.train
+    return TrainingBatches(
+        run.batcher(*devices.shares(recipe.micro_batches)),
+        scenes,
+        images=recipe.images_per_batch,
+        group_size=recipe.expressions_per_image,
+        seed=run.settings.seed,
+        pairs=recipe.pairs_per_batch,
+    )
 
 
 def _total_steps(recipe: TrainSettings, batches: TrainingBatches) -> int:

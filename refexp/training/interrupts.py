@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from refexp import hosts
+
 
 @contextlib.contextmanager
 def deferred_interrupts() -> Iterator[list[int]]:
@@ -30,3 +32,10 @@ def deferred_interrupts() -> Iterator[list[int]]:
         restore()
     if received:
         signal.raise_signal(received[0])
+
+
+def agree_to_stop(received: list[int]) -> bool:
+    """Whether any host has got a signal. Each then treats it as its own."""
+    numbers = [int(text) for text in hosts.exchange(str(received[0]) if received else "") if text]
+    received.extend(numbers)
+    return bool(numbers)

@@ -6,10 +6,24 @@ from pathlib import Path
 
 import tensorboardX
 
-from refexp import files
+from refexp import files, hosts
 
 
 class MetricsLog:
+    """Keeps nothing, which is right for all hosts but the leader."""
+
+    def write(self, step: int, values: Mapping[str, float]) -> None: ...
+
+    def flush(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def open_log(folder: Path, step: int) -> MetricsLog:
+    return _FileLog(folder, step) if hosts.is_leader() else MetricsLog()
+
+
+class _FileLog(MetricsLog):
     """Goes on after `step`, and forgets what an interrupted run wrote beyond it."""
 
     def __init__(self, folder: Path, step: int) -> None:

@@ -14,13 +14,14 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
+from refexp import hosts
 from refexp.checkpoints import Progress
 from refexp.devices import Devices, prefetch
 from refexp.evaluation import metrics
 from refexp.evaluation.evaluator import Evaluator
 from refexp.run import Run
-from refexp.training.interrupts import deferred_interrupts
-from refexp.training.log import MetricsLog
+from refexp.training.interrupts import agree_to_stop, deferred_interrupts
+from refexp.training.log import MetricsLog, open_log
 from refexp.training.profile import traced
 from refexp.training.step import State, learning_rate, make_train_step
 from refexp_core.batching.batcher import TrainingBatches
@@ -54,7 +55,7 @@ class Trainer:
 
         with (
             deferred_interrupts() as interrupted,
-            contextlib.closing(MetricsLog(self.run.folder, steps.start)) as log,
+            contextlib.closing(open_log(self.run.folder, steps.start)) as log,
             contextlib.closing(numbers),
             self._progress_bar() as bar,
         ):
@@ -68,10 +69,12 @@ class Trainer:
                 window.add(step, loss, waited)
                 bar.update()
 
-                stops, last = bool(interrupted), step == self.total_steps
-                validates = last or step % validate_every == 0
-                saves = stops or validates or step % recipe.checkpoint_every == 0
-                if saves or step % recipe.log_every == 0:
+                validates = step == self.total_steps or step % validate_every == 0
+                logs, saves = step % recipe.log_every == 0, step % recipe.checkpoint_every == 0
+                # Hosts must stop at one step, and asking the others costs a wait.
+                stops = (logs or jax.process_count() == 1) and agree_to_stop(interrupted)
+                saves = saves or stops or validates
+                if saves or logs:
                     values = window.close() | {"train/learning_rate": rate}
                     log.write(step, values)
                     bar.set_postfix(loss=f"{values['train/loss']:.3f}", refresh=False)
@@ -86,7 +89,7 @@ class Trainer:
         jax.block_until_ready(self.state)
 
     def _progress_bar(self) -> tqdm:
-        return tqdm(
+        return hosts.progress_bar(
             desc="training",
             initial=self.progress.step,
             total=self.total_steps,
@@ -107,9 +110,11 @@ class Trainer:
             logger.info("step %d: validation %s", step, figures)
             score = sum(summary[name] for name in names) / len(names)
             self.progress = after_validation(self.progress, score, self.run.settings.train.patience)
-        log.flush()
         keep = self.run.settings.train.keep_checkpoints
-        self.run.checkpoints.save(self.progress, state.variables, state.optimizer, keep=keep)
+        with hosts.together():
+            log.flush()
+            if hosts.is_leader():
+                self.run.checkpoints.save(self.progress, *state, keep=keep)
 
 
 def after_validation(progress: Progress, score: float, patience: int) -> Progress:

@@ -16,6 +16,11 @@ _LENGTH = ("train.steps", "train.epochs")
 _PLACES = ("data.source", "data.cache_dir")
 
 
+def lasting_fields(settings: Settings) -> dict[str, Any]:
+    """Those that are the same on every machine."""
+    return {name: value for name, value in flatten(settings.to_dict()) if name not in _PLACES}
+
+
 def check_same_config(run: Run, settings: Settings) -> None:
     if not run.training_data:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from refexp_core.batch import Batch
 from refexp_core.batching.encoder import Encoder
-from refexp_core.batching.order import Order
+from refexp_core.batching.order import Order, PairBudget
 from refexp_core.batching.shapes import ShapeLadder, least_shape
 from refexp_core.batching.share import Group, Shape, Share
 from refexp_core.scene import Expression, Scene
@@ -19,7 +19,7 @@ _EVALUATION_CANDIDATE_PAIRS = 100_000
 
 
 class Padded(NamedTuple):
-    """One batch for each device, all of one shape, and the examples in their rows."""
+    """This host's batches, all of one shape, and the examples in the rows of all hosts' batches."""
 
     batches: list[Batch]
     examples: list[list[tuple[Scene, Expression]]]
@@ -30,19 +30,21 @@ class Batcher:
     """Attributes:
     pairs: Whether the model looks at all pairs of objects.
     devices: The number of shares that a batch is split into.
+    own: The shares that this host reads the features of; None: all.
     """
 
     encoder: Encoder
     feature_size: int
     pairs: bool
     devices: int = 1
+    own: range | None = None
 
     def split(self, groups: Sequence[Group]) -> list[Share]:
         hands = _deal(groups, self.devices)
         return [Share(hand, self.encoder, pairs=self.pairs) for hand in hands]
 
     def pad(self, shares: Sequence[Share], shape: Shape) -> Padded:
-        batches = [share.pad(shape, self.feature_size) for share in shares]
+        batches = [shares[i].pad(shape, self.feature_size) for i in self.own or range(len(shares))]
         return Padded(batches, [share.examples for share in shares])
 
     def once(self, scenes: Sequence[Scene]) -> "Pass":
@@ -78,15 +80,31 @@ class Pass:
 
 
 class TrainingBatches:
-    """The batch of each step. Its examples and its shape depend on the seed and the step alone."""
+    """The batch of each step. Its examples and its shape depend on the seed and the step alone.
+
+    `pairs` limits a batch's pairs of objects, counted once for each expression, if the model looks
+    at them; 0 sets no limit.
+    """
 
     def __init__(
-        self, batcher: Batcher, scenes: Sequence[Scene], *, images: int, group_size: int, seed: int
+        self,
+        batcher: Batcher,
+        scenes: Sequence[Scene],
+        *,
+        images: int,
+        group_size: int,
+        seed: int,
+        pairs: int = 0,
     ) -> None:
+        self._pairs = pairs if batcher.pairs else 0
         self._batcher = batcher
-        self._order = Order(scenes, group_size, seed)
+        self._order = Order(scenes, group_size, seed, self._pairs)
         self._groups = min(images, self._order.groups_per_epoch)
         self.steps_per_epoch = self._order.groups_per_epoch / self._groups
+        self._budget = None
+        if self._pairs:
+            self._budget = PairBudget(self._order, self._groups, self._pairs)
+            self.steps_per_epoch = self._budget.steps_in_first_epoch
         self._most_objects = max(1, *(len(scene.boxes) for scene in scenes))
         sample = [self._shares(step) for step in range(_SAMPLE_BATCHES)]
         self._ladder = ShapeLadder(sample, first=2.0, limit=self._limit)
@@ -96,9 +114,16 @@ class TrainingBatches:
         return self._batcher.pad(shares, self._ladder.shape_for(shares))
 
     def _shares(self, step: int) -> list[Share]:
-        return self._batcher.split(self._order.take(step * self._groups, self._groups))
+        span = self._budget.span(step) if self._budget else (step * self._groups, self._groups)
+        return self._batcher.split(self._order.take(*span))
 
     def _limit(self, shape: Shape) -> Shape:
+        if self._pairs:
+            most = max(self._pairs, self._most_objects * (self._most_objects - 1))
+            shape = shape._replace(
+                pair_rows=min(shape.pair_rows, most),
+                candidate_pair_rows=min(shape.candidate_pair_rows, most),
+            )
         return shape._replace(
             images=min(shape.images, math.ceil(self._groups / self._batcher.devices)),
             objects=min(shape.objects, self._most_objects),

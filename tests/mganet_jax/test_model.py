@@ -32,7 +32,9 @@ def test_ablations_have_only_their_modules(modules):
 
 def test_an_empty_box_hardly_moves_the_rest_of_a_training_batch():
     model, scenes = tiny("mganet"), make_scenes(12)
-    train = jax.jit(lambda batch: model.model.apply(model.variables, batch, train=True, mutable=True))
+    train = jax.jit(
+        lambda batch: model.model.apply(model.variables, batch, train=True, mutable=True)
+    )
     boxes = scenes[0].boxes.copy()
     boxes[1] = 0
     outputs = []

@@ -41,7 +41,7 @@ def test_a_sweep_trains_each_seed_once_and_refuses_a_changed_config(tmp_path, ca
     assert result["features"] == "labels"
     assert (tmp_path / "shapes,small" / "tiny.md").read_text() in printed.err
 
-    with pytest.raises(refexp.InputError, match="another config: train.beta1"):
+    with pytest.raises(refexp.InputError, match=r"another config: train\.beta1"):
         refexp.run_sweep("tiny", tmp_path, seeds=[3], overrides=TINY | {"train.beta1": "0.5"})
     monkeypatch.setattr(command, "train", None)
     assert refexp.run_sweep("tiny", tmp_path, seeds=[3, 4], overrides=TINY) == result

@@ -1,6 +1,5 @@
 """Runs that stop and go on."""
 
-import json
 import shutil
 import signal
 import subprocess
@@ -15,19 +14,8 @@ import refexp
 from refexp import InputError
 from refexp.run import Run
 from refexp.training import loop
-from tests.scenes import make_scene, make_scenes, tiny_config
-
-
-def config(**train):
-    config = tiny_config("cnn_lstm", dropout=0.2)
-    config.train.update(checkpoint_every=4, log_every=2, schedule="plateau", patience=1)
-    config.train.update(train)
-    return config
-
-
-def train(folder, **recipe):
-    scenes, validation = make_scenes(10), make_scenes(6, seed=1)
-    return refexp.train(config(**recipe), folder, scenes=scenes, validation_scenes=validation)
+from tests.refexp.training.runs import assert_same_weights, config, logged, train
+from tests.scenes import make_scene, make_scenes
 
 
 def train_until_signal(folder, number):
@@ -45,16 +33,6 @@ loop.learning_rate = rate_and_signal
 runpy.run_path({__file__!r})["train"]({str(folder)!r})
 """
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-
-
-def logged(folder, name):
-    lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
-    return [(line["step"], line[name]) for line in lines if name in line]
-
-
-def assert_same_weights(folder, other):
-    weights = (Run.open(path).variables("latest") for path in (folder, other))
-    jax.tree.map(np.testing.assert_array_equal, *weights)
 
 
 @pytest.fixture(scope="module")

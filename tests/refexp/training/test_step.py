@@ -65,7 +65,9 @@ def compare_eight_devices_with_one(name):
     "name", ["mganet", *(pytest.param(name, marks=pytest.mark.slow) for name in ("sgmn", "logic"))]
 )
 def test_a_step_on_eight_devices_equals_the_step_on_one(name):
-    script = f"import runpy; runpy.run_path({__file__!r})['compare_eight_devices_with_one']({name!r})"
+    script = (
+        f"import runpy; runpy.run_path({__file__!r})['compare_eight_devices_with_one']({name!r})"
+    )
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "8", "JAX_PLATFORMS": "cpu"}
     result = subprocess.run(
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True

@@ -1,0 +1,32 @@
+"""Tiny runs, and what they leave behind."""
+
+import json
+
+import jax
+import numpy as np
+
+import refexp
+from refexp.run import Run
+from tests.scenes import make_scenes, tiny_config
+
+
+def config(**train):
+    config = tiny_config("cnn_lstm", dropout=0.2)
+    config.train.update(checkpoint_every=4, log_every=2, schedule="plateau", patience=1)
+    config.train.update(train)
+    return config
+
+
+def train(folder, **recipe):
+    scenes, validation = make_scenes(10), make_scenes(6, seed=1)
+    return refexp.train(config(**recipe), folder, scenes=scenes, validation_scenes=validation)
+
+
+def logged(folder, name):
+    lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    return [(line["step"], line[name]) for line in lines if name in line]
+
+
+def assert_same_weights(folder, other):
+    weights = (Run.open(path).variables("latest") for path in (folder, other))
+    jax.tree.map(np.testing.assert_array_equal, *weights)
