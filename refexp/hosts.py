@@ -41,7 +41,8 @@ def is_leader() -> bool:
 
 def progress_bar(*arguments: Any, **options: Any) -> tqdm:
     """Shown by the leader alone."""
-    return tqdm(*arguments, **options, disable=not is_leader())
+    options["disable"] = not is_leader()
+    return tqdm(*arguments, **options)
 
 
 def exchange(message: str) -> list[str]:

@@ -14,6 +14,7 @@ from refexp_core.scene import Expression, Scene
 
 FEATURE_SIZE = 6
 COLOURS = ("red", "green", "blue")
+RANKING = {"answer": "ranking", "phrasing": "parts_and_sentence", "gates": True, "standing": True}
 TEXTS = (
     "the red cube",
     "the green ball left of a cube",
@@ -47,7 +48,7 @@ def tiny_config(model="mganet", **fields):
     for field in config.model:
         if field.endswith("_size") or field == "width":
             config.model[field] = 8
-        if field.endswith("dropout"):
+        if field.endswith(("dropout", "noise")):
             config.model[field] = 0.0
     if model == "mganet":
         config.model.update(lstm_layers=1, steps=2)
@@ -84,7 +85,7 @@ class Tiny:
 @functools.cache
 def tiny(model):
     if model == "logic_ranking":
-        return Tiny("logic", answer="ranking", phrasing="parts_and_sentence", gates=True)
+        return Tiny("logic", **RANKING)
     return Tiny(model)
 
 

@@ -12,13 +12,19 @@ from refexp.configs import datasets
 
 
 def configure(config: ConfigDict, *, small: bool) -> None:
-    config.train.update(clip_value=1.0, weight_decay=0.05)
-    datasets.use_small_recipe(config, steps=3000, learning_rate=5e-3)
-    if config.data.dataset not in datasets.SYNTHETIC:
+    if config.data.dataset in datasets.SYNTHETIC:
+        datasets.use_small_recipe(config, steps=3000, learning_rate=5e-3)
+        config.model.box_noise = 0.015
+        config.train.weight_decay = 0.05
+    else:
+        datasets.use_small_recipe(config, steps=2000, learning_rate=3e-3)
         # People name one object where others may fit too, in words that the parser may misread.
         config.model.update(answer="ranking", phrasing="parts_and_sentence", gates=True)
-        config.model.update(standing=True, dropout=0.2, box_noise=0.06)
-        config.train.update(steps=1500, weight_decay=0.1)
+        config.model.update(standing=True, embedding_size=128, width=128)
+        config.model.update(dropout=0.35, box_noise=0.06)
+        config.train.weight_decay = 0.1
+    config.train.clip_value = 1.0
     if not small:
-        config.model.update(embedding_size=128, lstm_size=64, width=128, edge_size=64)
+        for size in ("embedding_size", "lstm_size", "width", "edge_size"):
+            config.model[size] *= 2
         config.train.update(steps=0, epochs=10, validate_every=0, learning_rate=2e-3)

@@ -36,7 +36,7 @@ def write_sentence(sheet: Sheet, prediction: Prediction, width: float) -> float:
     """The expression as it was typed, at the top. Returns where it ends."""
     unknown = {word.lower() for word in prediction.unknown_words}
     words = [
-        Word(word, unknown=not unknown.isdisjoint(filter(str.isalnum, split_words(word))))
+        Word(word, unknown=any(t in unknown and t.isalnum() for t in split_words(word)))
         for word in prediction.expression.split()
     ]
     return sheet.words(0, 0, words, SENTENCE_SIZE, width)

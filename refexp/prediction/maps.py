@@ -49,6 +49,6 @@ def trimmed(
     }
     axes = AXES.get(model, {})
     return {
-        name: batch[row, *(real[axis] for axis in axes.get(name, "").split())].copy()
+        name: batch[row][tuple(real[axis] for axis in axes.get(name, "").split())].copy()
         for name, batch in maps.items()
     }

@@ -10,7 +10,7 @@ import jax
 from ml_collections import ConfigDict
 
 from data_pipelines.readers import open_reader
-from refexp import files
+from refexp import files, models
 from refexp.configs.loading import load_config
 from refexp.evaluation.command import evaluate
 from refexp.settings import Settings
@@ -45,7 +45,10 @@ def run_sweep(
         raise InputError("give one or more different seeds, and none in the config")
     data, rows = data or TABLES[table].dataset, TABLES[table].rows
     # All configs first, so that a mistake in the last row's does not cost the others' time.
-    configs = [[_config(row, data, seed, overrides) for seed in seeds] for row in rows]
+    configs = [
+        [_config(row, data, seed, _meant_for(row, rows, overrides)) for seed in seeds]
+        for row in rows
+    ]
     settings = Settings.from_dict(configs[0][0].to_dict())
     reader = open_reader(settings.data)
     training = settings.train.split or reader.default_splits[0]
@@ -71,6 +74,17 @@ def run_sweep(
         "markdown": str(file),
         "rows": figures,
     }
+
+
+def _meant_for(row: Row, rows: Sequence[Row], overrides: Mapping[str, str]) -> dict[str, str]:
+    """Leaves out what only other rows' models have, such as word vectors for the CNN."""
+
+    def fields(row: Row) -> set[str]:
+        names = {f"model.{name}" for name in models.default_fields(row.model)}
+        return names | ({"text.glove"} if "model.embedding_size" in names else set())
+
+    foreign = set().union(*map(fields, rows)) - fields(row)
+    return {name: value for name, value in overrides.items() if name not in foreign}
 
 
 def _config(row: Row, data: str, seed: int, overrides: Mapping[str, str]) -> ConfigDict:

@@ -23,7 +23,8 @@ def over_seeds(results: Sequence[Mapping[str, Any]]) -> Figures:
 
 def _columns(splits: Mapping[str, Any]) -> dict[str, float]:
     """Every split's headline figures, then the last split's parts."""
-    shares, scores = {}, {}
+    shares: dict[str, float | None] = {}
+    scores = {}
     for split, result in splits.items():
         shares |= {split: result["accuracy"], f"{split} set": result.get("set_accuracy")}
         if "grounding_score" in result:

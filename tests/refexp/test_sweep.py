@@ -82,3 +82,10 @@ def test_the_full_models_row_is_the_bundled_config():
     row = tables.TABLES["mganet_5"].rows[2]
     assert command._config(row, "clevr_ref", 0, {}) == load_config("mganet:clevr_ref", {})
     assert load_config("mganet:clevr_ref", {}).model.steps == int(row.label[-1])
+
+
+def test_a_field_reaches_the_rows_that_have_it():
+    cnn, *_, logic = rows = tables.TABLES["sgmn_1"].rows
+    overrides = {"text.glove": "glove.txt", "model.embedding_size": "300", "model.typo": "1"}
+    assert command._meant_for(logic, rows, overrides) == overrides
+    assert command._meant_for(cnn, rows, overrides) == {"model.typo": "1"}

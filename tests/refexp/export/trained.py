@@ -18,7 +18,7 @@ from refexp.export.portable.inputs import InputMaker
 from refexp.settings import Settings
 from refexp.training.start import initial_variables, new_run
 from refexp.training.step import initial_state, make_train_step
-from tests.scenes import TEXTS, make_scene, make_scenes, tiny_config
+from tests.scenes import RANKING, TEXTS, make_scene, make_scenes, tiny_config
 
 DOCS = Path(__file__).parents[3] / "docs/porting.md"
 MODELS = ("mganet", "sgmn", "logic")
@@ -26,10 +26,7 @@ VARIANTS = {
     "mganet_no_steps": ("mganet", {"steps": 0, "lstm_layers": 2, "modules": ("loc", "rel_loc")}),
     "sgmn_no_transfer": ("sgmn", {"transfer": False, "location": False, "merge": "max"}),
     "sgmn_no_norm": ("sgmn", {"norm": False, "merge": "min"}),
-    "logic_ranking": (
-        "logic",
-        {"answer": "ranking", "phrasing": "parts_and_sentence", "gates": True},
-    ),
+    "logic_ranking": ("logic", RANKING),
 }
 # A None in sys.modules makes that import fail.
 _WITHOUT_JAX = """

@@ -139,3 +139,25 @@ def test_a_nan_feature_in_memory_is_named(tmp_path):
     scene.features[2, 0] = np.nan
     with pytest.raises(InputError, match="object 2 of image bad has a NaN"):
         refexp.train(config(), tmp_path, scenes=[scene])
+
+
+def test_a_write_that_fails_leaves_the_earlier_checkpoint(copy, undisturbed):
+    """A limit on a file's size fails writes as a full disk does, and needs no privileges."""
+    script = f"""
+import resource, sys
+from refexp import InputError, checkpoints
+from tests.refexp.training.runs import train
+save = checkpoints.Checkpoints.save
+def save_without_room(*arguments, **named):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+    save(*arguments, **named)
+checkpoints.Checkpoints.save = save_without_room
+try:
+    train({str(copy)!r}, steps=16)
+except InputError as error:
+    print(error)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "checkpoints/16 could not be saved" in result.stdout, result.stderr
+    assert_same_weights(copy, undisturbed)
+    assert train(copy, steps=16)["step"] == 16
