@@ -16,7 +16,7 @@ import jax
 import numpy as np
 import torch
 
-from benchmarks.steps import Steps, groups_of, seconds
+from benchmarks.steps import Steps, groups_of, side_by_side
 from refexp.export import tensors
 from refexp.export.formats.torch import as_torch
 from refexp.export.portable import pytorch
@@ -83,11 +83,11 @@ def _compile(model: Any) -> None:
 def compare(model: str, *, small: bool, compiled: bool) -> dict[str, Any]:
     steps = Steps(model, small=small)
     batches = [steps.batches[step] for step in range(3)]
-    times = {}
+    sides: dict[str, Steps | TorchSteps] = {"jax_seconds": steps}
     for mode in ("eager", "compiled") if compiled else ("eager",):
-        module = TorchSteps(steps, compiled=mode == "compiled")
-        times[f"torch_{mode}_seconds"] = seconds([module.train(batch) for batch in batches])
-    ours = seconds([steps.train(batch) for batch in batches])
+        sides[f"torch_{mode}_seconds"] = TorchSteps(steps, compiled=mode == "compiled")
+    times = side_by_side({name: list(map(side.train, batches)) for name, side in sides.items()})
+    ours = times.pop("jax_seconds")
     return {
         "model": model,
         "device": jax.devices()[0].device_kind,

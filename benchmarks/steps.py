@@ -6,15 +6,15 @@ The steps, the batcher and its padding are those of `refexp train` and `refexp e
 """
 
 import json
-import statistics
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 
 from benchmarks import workloads
 from refexp import get_config
@@ -82,16 +82,22 @@ def groups_of(padded: Padded) -> list[Group]:
 
 def seconds(calls: Sequence[Callable[[], Any]], repeats: int = 3) -> float:
     """The mean over the calls of each one's median time, after a first run that compiles."""
-    medians = []
-    for call in calls:
+    return side_by_side({"": calls}, repeats)[""]
+
+
+def side_by_side(
+    sides: Mapping[str, Sequence[Callable[[], Any]]], repeats: int = 3
+) -> dict[str, float]:
+    """The `seconds` of each side. They take turns, so that a machine's drift hits all alike."""
+
+    def timed(call: Callable[[], Any]) -> float:
+        started = time.perf_counter()
         call()
-        times = []
-        for _ in range(repeats):
-            started = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - started)
-        medians.append(statistics.median(times))
-    return statistics.mean(medians)
+        return time.perf_counter() - started
+
+    turns = list(zip(*sides.values(), strict=True))
+    times = [[[timed(call) for call in turn] for turn in turns] for _ in range(1 + repeats)]
+    return dict(zip(sides, np.median(times[1:], axis=0).mean(0).tolist(), strict=True))
 
 
 def main(model: str = "mganet") -> None:

@@ -13,7 +13,8 @@ from refexp.configs import datasets
 
 def configure(config: ConfigDict, *, small: bool) -> None:
     if config.data.dataset in datasets.SYNTHETIC:
-        datasets.use_small_recipe(config, steps=3000, learning_rate=5e-3)
+        steps = 1500 if config.data.dataset == "shapes" else 3000  # `shapes` has no near ties
+        datasets.use_small_recipe(config, steps=steps, learning_rate=5e-3)
         config.model.box_noise = 0.015
         config.train.weight_decay = 0.05
     else:
