@@ -27,12 +27,12 @@ def opening(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist") from error
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {first_line(error)}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is truncated or not valid JSON: {first_line(error)}") from error
+    except (OSError, RuntimeError) as error:  # h5py raises either for a damaged file
+        raise InputError(f"cannot read {path}: {first_line(error)}") from error
 
 
 @contextlib.contextmanager

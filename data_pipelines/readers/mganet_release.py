@@ -51,7 +51,7 @@ class MganetReleaseReader(Reader):
         with parsing(vocabulary_file):
             words = {index: word for word, index in read_json(vocabulary_file).items()}
         with open_hdf5(tokens_file) as token_ids:
-            with parsing(answers_file):
+            with opening(tokens_file), parsing(answers_file):
                 images = sorted(answers.keys() | token_ids.keys())
             for image in images:
                 with opening(tokens_file), parsing(f"image {image} of {tokens_file}"):

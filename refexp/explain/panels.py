@@ -86,15 +86,16 @@ class Panels:
                 sheet.box(*boxes[index], fill=fill, edge=to_rgba(colour, 0.75), line=0.8)
             else:
                 sheet.box(*boxes[index], fill=fill, edge=to_rgba(MUTED, 0.55), line=0.4)
-        if self._pixels is None:
-            self._name_objects(boxes, order)
         for index in truth:
             sheet.box(*_grown(boxes[index], 0.05), edge=TRUTH, line=1.6, style=(0, (2.2, 1.2)))
 
         written = [i for i in order if i in chosen][:_MOST_CHOSEN] + others
-        for index, (across, down) in self._place_values(written, strengths):
+        taken = _Taken()
+        for index, (across, down) in self._place_values(written, strengths, taken):
             ground = colour if index in chosen else MUTED
             sheet.pill(x + across, y + down, f"{values[index]:.2f}", _VALUE_SIZE, ground)
+        if self._pixels is None:
+            self._name_objects((x, y), order, taken)
         if not chosen:
             note = "none" if len(boxes) else "no objects"
             sheet.pill(x + pill_size(note, 9)[0] / 2 + 0.06, y + 0.15, note, 9, colour)
@@ -109,25 +110,26 @@ class Panels:
             np.maximum(inside, strength, out=inside)
         return (pixels + (255 - pixels) * (_VEIL * (1 - light[..., None]))).astype(np.uint8)
 
-    def _name_objects(self, boxes: np.ndarray, order: Sequence[int]) -> None:
+    def _name_objects(self, corner: Point, order: Sequence[int], taken: "_Taken") -> None:
         """With no picture, numbers or labels tell the objects apart: as many as a box holds."""
-        size, taken = 7 if len(boxes) <= 6 else 5.5, _Taken()
+        size = 7 if len(self._boxes) <= 6 else 5.5
         leading = 1.1 * size / 72
         for index in order if self._labels else ():
-            left, top, width, height = boxes[index]
+            left, top, width, height = self._boxes[index]
             labels = self._labels[index][: max(1, int(height / leading))]
             lines = [shortened(label, max(10, int(120 * width / size))) for label in labels]
             x, y, high = left + width / 2, top + height / 2, leading * len(lines)
             if lines and taken.claim(x, y, max(text_width(line, size) for line in lines), high):
                 for number, line in enumerate(lines):
-                    down = y - high / 2 + (number + 0.5) * leading
-                    self._sheet.text(x - text_width(line, size) / 2, down, line, size, INK)
+                    across = corner[0] + x - text_width(line, size) / 2
+                    down = corner[1] + y - high / 2 + (number + 0.5) * leading
+                    self._sheet.text(across, down, line, size, INK)
 
     def _place_values(
-        self, objects: Sequence[int], strengths: np.ndarray
+        self, objects: Sequence[int], strengths: np.ndarray, taken: "_Taken"
     ) -> Iterator[tuple[int, Point]]:
         """Above or below each box, wherever it hides less, and never over an earlier value."""
-        taken, size = _Taken(), np.array(pill_size("0.00", _VALUE_SIZE))
+        size = np.array(pill_size("0.00", _VALUE_SIZE))
         for index in objects:
             left, top, width, height = _grown(self._boxes[index], _OUTLINE)
             corners = [(left + (width - size[0]) / 2, y) for y in (top - size[1], top + height)]

@@ -50,10 +50,13 @@ def test_sentences(edges, nodes, relations, expected):
 def test_every_template_of_a_layout_parses_to_its_graph(number):
     layout, rng = LAYOUTS[number], Random(0)
     nouns = [("man",), ("cup", "red"), ("trees",), ("grass",), ("shirt",), ("dog",), ("girl",)]
-    relations = ["on", "has", "hold", "same material", "to the left of", "taller than", "wear"]
+    of_things = ["on", "has", "same material", "to the left of", "taller than"]
+    # The parser takes "holding" and "wearing" for what the nearest person or animal does.
+    relations_of = dict.fromkeys(["man", "dog", "girl"], (*of_things, "hold", "wear"))
     for _ in range(50):
         nodes = tuple(rng.sample(nouns, layout.size))
-        pattern = Pattern(number, nodes, tuple(rng.choices(relations, k=len(layout.edges))))
+        relations = (rng.choice(relations_of.get(nodes[i][0], of_things)) for i, _ in layout.edges)
+        pattern = Pattern(number, nodes, tuple(relations))
         text, graph = put_into_words(pattern, LISTS, rng)
         assert parse(text) == graph, text
 
