@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 import orbax.checkpoint as ocp
+import tensorstore
 
 from refexp import files
 from refexp_core.errors import InputError
@@ -54,6 +55,7 @@ class Checkpoints:
     def restore(self, step: int, item: str) -> dict[str, Any]:
         path = self.folder / str(step)
         try:
+            _read_through(path / item)
             alone = _this_host_alone()
             handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
             return ocp.Checkpointer(handler, multiprocessing_options=alone).restore(path / item)
@@ -96,6 +98,14 @@ class Checkpoints:
         for pattern in ("*.removed", "*.orbax-checkpoint-tmp*"):
             for path in self.folder.glob(pattern):
                 shutil.rmtree(path)
+
+
+def _read_through(folder: Path) -> None:
+    """Meets any damage in turn. Orbax reads all at once, and its stray reads print tracebacks."""
+    base = {"driver": "file", "path": f"{folder}/"}
+    store = tensorstore.KvStore.open({"driver": "ocdbt", "base": base}).result()
+    for key in store.list().result():
+        store.read(key).result()
 
 
 def _this_host_alone() -> ocp.options.MultiprocessingOptions:

@@ -21,6 +21,8 @@ def read_lines(path: Path) -> list[str]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             return [line.removesuffix("\n") for line in file]
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist") from None
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: {error}") from None
 

@@ -17,6 +17,11 @@ def read_graphs(path: str | Path) -> list[LanguageGraph]:
             continue
         try:
             graph = LanguageGraph.from_json(json.loads(line))
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}, line {number}, column {error.colno}: {error.msg}; "
+                "each line must hold one whole graph as JSON"
+            ) from None
         except (ValueError, InputError) as error:
             raise InputError(f"{path}, line {number}: {error}") from None
         if graphs.setdefault(key_of(" ".join(graph.tokens)), graph) != graph:

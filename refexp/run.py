@@ -41,6 +41,8 @@ class Run:
     def open(cls, folder: str | Path) -> "Run":
         """A run's folder, or a safetensors export's folder or Hugging Face name."""
         folder = opening.locate(folder)
+        if not folder.exists():
+            raise InputError(f"{folder} does not exist, so it holds no run and no checkpoint")
         exported = opening.is_export(folder)
         if not (exported or cls.exists(folder)):
             raise InputError(f"{folder} holds no run and no checkpoint: run.json is missing")

@@ -62,18 +62,24 @@ def _names(values: Any) -> frozenset[str]:
     return frozenset(map(plain_name, as_labels(values)))
 
 
+def _entries(table: Any) -> list[tuple[str, Any]]:
+    if not isinstance(table, dict):
+        raise TypeError(f"{table!r:.60} is not a table of `key = value` lines")
+    return list(table.items())
+
+
 def _pairs(table: Any) -> dict[str, str]:
-    return {plain_name(key): plain_name(value) for key, value in table.items()}
+    return {plain_name(key): plain_name(value) for key, value in _entries(table)}
 
 
 def _kinds(table: Any) -> dict[str, str]:
-    return {name: plain_name(kind) for kind, names in table.items() for name in _names(names)}
+    return {name: plain_name(kind) for kind, names in _entries(table) for name in _names(names)}
 
 
 def _edge_rules(rules: Any) -> dict[str, frozenset[str]]:
     dropped: dict[str, frozenset[str]] = {}
     for rule in rules:
-        if unknown := set(rule.keys()) - {"relations", "classes"}:
+        if unknown := set(dict(_entries(rule))) - {"relations", "classes"}:
             raise ValueError(f"a rule has relations and classes, not {min(unknown)!r}")
         for relation in _names(rule["relations"]):
             dropped[relation] = _names(rule["classes"]).union(dropped.get(relation, ()))

@@ -60,12 +60,19 @@ class Command:
         try:
             words = values(["refexp", *arguments])[1:]
         except flags.Error as error:
-            raise UsageError(str(error)) from None
+            is_field = "overrides" in parameters and "." in getattr(error, "flagname", "")
+            hint = f"; fields are set as {_OVERRIDE}FIELD=VALUE" if is_field else ""
+            raise UsageError(f"{error}{hint}") from None
         if "words" in parameters:
             given["words"] = words
         elif words:
-            raise UsageError(f"unexpected argument {words[0]!r}; flags are written --name=value")
+            raise UsageError(
+                f"unexpected argument {words[0]!r}; flags are written --name=value, "
+                "with quotes around a value that has spaces"
+            )
         for flag in self.flags:
+            if values[flag.name].value == "":  # an unset shell variable, most likely
+                raise UsageError(f"--{flag.name} is empty")
             if values[flag.name].value:
                 given[flag.name] = values[flag.name].value
             elif flag.required:

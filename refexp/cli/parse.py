@@ -16,7 +16,7 @@ def parse(words: list[str], input: str = "") -> None:
     """
     from refexp_core.text import parser
 
-    if bool(words) == bool(input):
+    if bool("".join(words).strip()) == bool(input):
         raise UsageError("give either an expression or --input=FILE")
     if input:
         texts = files.read_lines(Path("/dev/stdin" if input == "-" else input))
@@ -25,4 +25,13 @@ def parse(words: list[str], input: str = "") -> None:
     sys.stdout.writelines(json.dumps(parser.parse(text).to_json()) + "\n" for text in texts)
 
 
-PARSE = Command(parse, [Flag("input", "FILE", "One expression a line; - for standard input.")])
+PARSE = Command(
+    parse,
+    [
+        Flag(
+            "input",
+            "FILE",
+            "One expression a line; - for standard input. A blank line gets an empty graph.",
+        )
+    ],
+)

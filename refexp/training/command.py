@@ -88,6 +88,7 @@ def _exclusive(folder: Path) -> Iterator[None]:
         for name in taken:
             if (folder / name).exists():
                 raise InputError(f"{folder} holds {name} but no run.json; use a new workdir")
+    is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / ".lock")
     try:
@@ -98,6 +99,10 @@ def _exclusive(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+        if is_new and not Run.exists(folder):  # refused before anything was written
+            with contextlib.suppress(OSError):
+                (folder / ".lock").unlink(missing_ok=True)
+                folder.rmdir()
 
 
 def _set_up(
@@ -131,9 +136,12 @@ def _set_up(
 
 def _load(settings: Settings) -> tuple[list[Scene], list[Scene]]:
     training, validation = prepare.default_splits(settings.data)
-    return (
-        prepare.load_split(settings.data, settings.train.split or training),
-        prepare.load_split(settings.data, settings.train.validation_split or validation),
+    training = settings.train.split or training
+    validation = settings.train.validation_split or validation
+    if training == validation:
+        logger.warning(f"training and validating on {training}: its accuracy is not held out")
+    return prepare.load_split(settings.data, training), prepare.load_split(
+        settings.data, validation
     )
 
 

@@ -95,11 +95,14 @@ def test_mistakes_about_a_run(run, capsys, tmp_path):
         ("--config=mganet:clevr_ref", "data.source"),
         ("--config=mganet:clevr_ref --config.data.source=/no/such", "/no/such"),
         ("--config=mganet:shapes --epochs=3", "epochs"),
+        ("--config=mganet:shapes --train.steps=3", "--config.FIELD=VALUE"),
+        ("--config=mganet:shapes --profile=", "--profile is empty"),
         ("", "--config=NAME is required"),
     ],
 )
 def test_mistakes_in_a_config(capsys, tmp_path, arguments, message):
-    assert message in error_of(capsys, "train", f"--workdir={tmp_path}", *arguments.split())
+    assert message in error_of(capsys, "train", f"--workdir={tmp_path}/run", *arguments.split())
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("size", ["", ",small"])

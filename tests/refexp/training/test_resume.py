@@ -161,3 +161,11 @@ except InputError as error:
     assert "checkpoints/16 could not be saved" in result.stdout, result.stderr
     assert_same_weights(copy, undisturbed)
     assert train(copy, steps=16)["step"] == 16
+
+
+def test_truncated_weights_end_in_one_line(copy):
+    for file in (copy / "checkpoints").glob("*/variables/ocdbt.process_0/d/*"):
+        file.write_bytes(file.read_bytes()[:10])
+    command = [sys.executable, "-m", "refexp", "eval", f"--workdir={copy}"]
+    [line] = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    assert "is damaged" in line
