@@ -19,7 +19,7 @@ def read_graphs(path: str | Path) -> list[LanguageGraph]:
             graph = LanguageGraph.from_json(json.loads(line))
         except json.JSONDecodeError as error:
             raise InputError(
-                f"{path}, line {number}, column {error.colno}: {error.msg}; "
+                f"{path}, line {number}: invalid JSON at column {error.colno}; "
                 "each line must hold one whole graph as JSON"
             ) from None
         except (ValueError, InputError) as error:
