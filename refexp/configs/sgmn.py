@@ -29,5 +29,10 @@ def use_recipe(config: ConfigDict, *, small: bool) -> None:
         return
 
     sizes = {"embedding_size": 64, "lstm_size": 32, "width": 64, "dropout": 0.1}
-    config.model.update({field: size for field, size in sizes.items() if field in config.model})
     datasets.use_small_recipe(config, steps=3000, learning_rate=5e-3)
+    if dataset in datasets.REFCOCO:  # noisy answers call for large batches
+        sizes |= {"embedding_size": 128, "width": 128, "dropout": 0.25}
+        config.train.update(images_per_batch=256, steps=1000, learning_rate=1e-2)
+        config.train.update(weight_decay=0.1, clip_value=1.0)
+        config.text.min_count = 5
+    config.model.update({field: size for field, size in sizes.items() if field in config.model})
