@@ -164,7 +164,7 @@ except InputError as error:
 
 
 def test_truncated_weights_end_in_one_line(copy):
-    for file in (copy / "checkpoints").glob("*/variables/ocdbt.process_0/d/*"):
+    for file in (copy / "checkpoints").glob("*/variables/**/d/*"):
         file.write_bytes(file.read_bytes()[:10])
     command = [sys.executable, "-m", "refexp", "eval", f"--workdir={copy}"]
     [line] = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
