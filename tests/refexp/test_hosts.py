@@ -119,7 +119,7 @@ def fail_in_turn(folder):
         train(folder, learning_rate=0.1 + host)
     with pytest.raises(refexp.InputError, match="must share that folder"):
         train(f"{folder}/own{host}")
-    with pytest.raises(refexp.InputError, match=r"own1 holds no run"):
+    with pytest.raises(refexp.InputError, match=r"own1 does not exist"):
         evaluate(f"{folder}/own{host}", "answers")
     with pytest.raises(refexp.InputError, match=r"holds config\.json but no run\.json"):
         train(f"{folder}/taken")
