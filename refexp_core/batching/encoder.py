@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from refexp_core.batch import Steps
 from refexp_core.errors import InputError
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.reader import Reader, Reading
@@ -28,22 +29,25 @@ class Encoder:
     def __init__(self, reader: Reader, words: Vocabulary, labels: Vocabulary | None = None) -> None:
         self.reader, self.words, self.labels = reader, words, labels
         self.attendable = np.array([False, *map(reader.attends_to, words.names[1:])])
-        self._encoded: dict[str, Encoded] = {}
+        self._encoded: dict[str, tuple[Any, ...]] = {}
 
     def encode(self, expression: Expression) -> Encoded:
-        encoded = self._encoded.get(expression.text)
-        if encoded is None:
-            reading = read(self.reader, expression)
-            tokens = np.array(self.words.ids(itertools.chain(*reading.phrases)), np.int32)
-            lengths, steps = tuple(map(len, reading.phrases)), _step_rows(reading)
-            highest_rank = max((step[-1] for step in steps), default=0)
-            comparing = sum(
-                (source >= 0 and not identity) or rank > 0
-                for _, source, _, identity, _, rank in steps
-            )
-            encoded = Encoded(tokens, lengths, np.array(steps, np.int16), highest_rank, comparing)
-            self._encoded[expression.text] = encoded
-        return encoded
+        if expression.text not in self._encoded:
+            self._encoded[expression.text] = self._as_bytes(expression)
+        tokens, lengths, steps, *counts = self._encoded[expression.text]
+        rows = np.frombuffer(steps, np.int16).reshape(-1, len(Steps._fields))
+        return Encoded(np.frombuffer(tokens, np.int32), lengths, rows, *counts)
+
+    def _as_bytes(self, expression: Expression) -> tuple[Any, ...]:
+        """Kept as arrays, these would be strewn between the batches' buffers and split the heap."""
+        reading = read(self.reader, expression)
+        tokens = np.array(self.words.ids(itertools.chain(*reading.phrases)), np.int32).tobytes()
+        lengths, steps = tuple(map(len, reading.phrases)), _step_rows(reading)
+        highest_rank = max((step[-1] for step in steps), default=0)
+        comparing = sum(
+            (source >= 0 and not identity) or rank > 0 for _, source, _, identity, _, rank in steps
+        )
+        return tokens, lengths, np.array(steps, np.int16).tobytes(), highest_rank, comparing
 
     def feature_size(self, scene: Scene) -> int:
         return self.features(scene).shape[1]
