@@ -80,7 +80,7 @@ def read_detections(path: Path, category_names: Mapping[str, str]) -> dict[str, 
     distinct_labels: dict[Labels, Labels] = {}
     for position, entry in enumerate(stream_list(path)):
         with parsing(f"detection {position} of {path}"):
-            if not isinstance(entry, Mapping):
+            if not isinstance(entry, dict):
                 raise TypeError("it is no object with image_id and bbox")
             image = as_id(entry["image_id"])
             labels = _named_labels(entry) or _category(entry, category_names)
