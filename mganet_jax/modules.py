@@ -8,6 +8,7 @@ from jaxtyping import Array, Float, Int
 from refexp_core.layers.layout import Layout
 from refexp_core.layers.linear import Linear
 from refexp_core.layers.masking import masked_softmax
+from refexp_core.layers.precision import einsum
 from refexp_core.layers.recurrent import GRUCell
 from refexp_core.layers.rows import Repeated, Rows, take
 
@@ -90,4 +91,4 @@ def gather_messages(
     a: Float[Array, "objects objects"], h: Float[Array, "objects width"]
 ) -> Float[Array, "objects width"]:
     """`z` of equation 7, for one expression."""
-    return jnp.tanh(a @ h)
+    return jnp.tanh(einsum("ij,jw->iw", a, h))

@@ -75,9 +75,8 @@ def as_batch(inputs: Mapping[str, Any]) -> Batch:
 
 
 def apply(run: Run, variables: Any, batch: Batch) -> dict[str, jax.Array]:
-    """The outputs by name, in full float32 on any device."""
-    with jax.default_matmul_precision("highest"):
-        output = run.model.apply(variables, batch)
+    """The outputs by name."""
+    output = run.model.apply(variables, batch)
     return {name: getattr(output, name) for name in OUTPUTS}
 
 

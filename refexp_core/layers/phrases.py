@@ -7,6 +7,7 @@ from jaxtyping import Array, Bool, Float, Int
 from refexp_core.batch import Batch
 from refexp_core.layers.linear import Linear
 from refexp_core.layers.masking import masked_softmax
+from refexp_core.layers.precision import einsum
 from refexp_core.layers.rows import Rows, take
 
 
@@ -68,4 +69,4 @@ class WordAttention(nn.Module):
     ) -> tuple[Float[Array, "phrase_rows heads length"], Float[Array, "phrase_rows heads size"]]:
         logits = phrases.slots.unpack(Linear(self.heads, name="score")(*states)).mT
         weights = masked_softmax(logits, phrases.attendable[:, None])
-        return weights, weights @ words
+        return weights, einsum("phl,pls->phs", weights, words)

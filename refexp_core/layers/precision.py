@@ -1,10 +1,14 @@
-"""The precision of the wide layers' matrix products. All other arithmetic is float32."""
+"""The precision of the models' matrix products. All other arithmetic is float32.
+
+Left to itself, JAX rounds the factors of a float32 product to TF32 on a GPU and to bfloat16 on a
+TPU. Every product therefore goes through `matmul` or `einsum`, which say what they want.
+"""
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-PRECISIONS = ("float32", "bfloat16")
+PRECISIONS = ("float32", "tensorfloat32", "bfloat16")
 
 # `with products_in("bfloat16"):` holds for all that is traced inside, gradients included.
 products_in = jax.make_user_context("float32")
@@ -12,12 +16,20 @@ products_in = jax.make_user_context("float32")
 
 def matmul(x: Float[Array, "... size"], y: Float[Array, "size width"]) -> Float[Array, "... width"]:
     """`x @ y`. In bfloat16 the factors are rounded, while the sums and the result are float32."""
-    return x @ y if products_in.value == "float32" else _in_bfloat16(x, y)
+    if products_in.value == "bfloat16":
+        return _in_bfloat16(x, y)
+    return jnp.matmul(x, y, precision=products_in.value)
+
+
+def einsum(subscripts: str, x: Array, y: Array) -> Array:
+    """For the narrow products between activations, which gain nothing from bfloat16."""
+    precision = "tensorfloat32" if products_in.value == "tensorfloat32" else "float32"
+    return jnp.einsum(subscripts, x, y, precision=precision)
 
 
 def factor(x: Array) -> Array:
     """`x` as `matmul` would round it, to do that once before a loop."""
-    return x.astype(products_in.value)
+    return _rounded(x) if products_in.value == "bfloat16" else x
 
 
 @jax.custom_vjp

@@ -12,6 +12,7 @@ from refexp_core.layers.layout import Layout
 from refexp_core.layers.linear import Linear
 from refexp_core.layers.masking import unit_length
 from refexp_core.layers.mlp import MLP
+from refexp_core.layers.precision import einsum
 from refexp_core.layers.rows import Repeated, Rows, take
 from sgmn_jax.matching import Scale
 
@@ -62,7 +63,7 @@ class Cosine(nn.Module):
         query = unit_length(query_mlp(queries.vectors, counted=queries.used, train=train))
         image = take(image.reshape(*real.shape, self.width), layout.candidate_object)
         query = take(queries.rows.unpack(query), layout.candidates.coordinate(0))
-        cosines = jnp.einsum("csw,ckw->csk", query, image)
+        cosines = einsum("csw,ckw->csk", query, image)
         cosines *= take(real, layout.candidate_object)[:, None]
         return layout.candidates.unpack(cosines).swapaxes(1, 2)
 

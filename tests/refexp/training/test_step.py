@@ -15,7 +15,7 @@ from refexp.training.loop import after_validation
 from refexp.training.step import initial_state, learning_rate, loss_and_gradients, make_train_step
 from refexp_core.batching.shapes import least_shape
 from refexp_core.batching.share import Group
-from tests.scenes import make_scenes, tiny
+from tests.scenes import ALL_MODELS, make_scenes, tiny
 
 
 def batches_of(name, count):
@@ -116,6 +116,27 @@ def test_the_step_lowers_for_gpu_and_tpu(name, precision, micro_batches):
         rounded = set(re.findall(r"stablehlo\.(\w+).*bf16", code))
         assert ("dot_general" in rounded) == (precision == "bfloat16")
         assert rounded <= {"convert", "dot_general", "reshape", "transpose", "while", "return"}
+
+
+def precisions_of_products(traced):
+    code = traced.lower(lowering_platforms=("cuda",)).as_text()
+    products = re.findall(r"stablehlo\.dot_general.*", code)
+    return {(re.findall(r"precision = \[(\w+)", line) or ["DEFAULT"])[0] for line in products}
+
+
+@pytest.mark.parametrize("name", ALL_MODELS)
+def test_float32_is_float32_on_an_accelerator(name):
+    model = tiny(name)
+    batch, _ = model.batch(make_scenes(3))
+    assert precisions_of_products(model.apply.trace(model.variables, batch)) == {"HIGHEST"}
+
+
+@pytest.mark.parametrize(
+    ("precision", "wanted"), [("float32", "HIGHEST"), ("tensorfloat32", "HIGH")]
+)
+def test_a_step_has_the_precision_that_it_is_given(precision, wanted):
+    step, arguments = step_and_arguments("mganet", 1, precision=precision)
+    assert precisions_of_products(step.trace(*arguments)) == {wanted}
 
 
 def test_cosine_schedule_warms_up_and_falls():

@@ -1,11 +1,13 @@
 import jax
 import numpy as np
 import pytest
+from jax.test_util import check_grads
 
 from refexp_core.layers.batch_norm import BatchNorm
 from refexp_core.layers.dropout import Dropout
 from refexp_core.layers.masking import masked_softmax, unit_length
 from refexp_core.layers.phrases import Phrases
+from refexp_core.layers.recurrent import LSTM
 from tests.scenes import make_scene, tiny
 
 KEY = jax.random.key(0)
@@ -51,3 +53,16 @@ def test_padding_has_finite_values_and_gradients():
 def test_function_words_get_attention_only_where_there_is_nothing_else():
     batch, _ = tiny("sgmn").batch([make_scene("s", 2, ["the red cube", "the"])])
     assert Phrases(batch).attendable.tolist() == [[False, True, True], [True, False, False]]
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_the_gradient_of_the_lstm_agrees_with_finite_differences(reverse):
+    random = np.random.default_rng(0)
+    resets = np.array([[1, 0, 0, 1, 0], [1, 0, 1, 1, 0]], bool).T  # several phrases in each lane
+    lstm = LSTM(3, reverse)
+    with jax.enable_x64():
+        words = random.normal(size=(resets.size, 4))
+        shapes = jax.eval_shape(lambda: lstm.init(KEY, (words,), resets))
+        weights = jax.tree.map(lambda x: random.normal(size=x.shape), shapes)
+        states = jax.jit(lambda weights, words: lstm.apply(weights, (words,), resets))
+        check_grads(states, (weights, words), order=1, modes=["rev"], atol=1e-6, rtol=1e-6)

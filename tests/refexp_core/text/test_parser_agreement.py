@@ -36,7 +36,8 @@ def test_the_comparison_notices_each_difference(text, agrees):
 
 
 def test_related_nouns_agree_with_factual(excerpts):
-    assert parser_quality.factual_scores(excerpts / "factual" / "dev.csv")["f1"] >= 0.80
+    f1 = parser_quality.factual_scores(excerpts / "factual" / "dev.csv")["f1"]
+    assert f1 == pytest.approx(0.884, abs=0.01)  # the figure of docs/parser.md
 
 
 def test_heads_name_refcocog_targets(excerpts):
