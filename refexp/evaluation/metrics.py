@@ -1,7 +1,8 @@
 """What counts as right, and the figures made of it."""
 
 import dataclasses
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from refexp.evaluation.grounding import attention_inside
 from refexp_core.scene import Expression, Scene
 
+CHANCE = {"accuracy": "chance", "set_accuracy": "set_chance", "none_accuracy": "none_chance"}
 _GROUNDING_SCORES = ("grounding_score", "grounding_score_distinct")
 
 
@@ -32,8 +34,13 @@ class Answer:
         return np.flatnonzero(self.logits > 0).tolist()
 
     @property
+    def size(self) -> int:
+        """How many referents were annotated."""
+        return len(self.expression.referents) + self.expression.missed
+
+    @property
     def has_one_referent(self) -> bool:
-        return len(self.expression.referents) + self.expression.missed == 1
+        return self.size == 1
 
     @property
     def best_is_right(self) -> bool:
@@ -46,6 +53,15 @@ class Answer:
             return False
         # One referent may be covered by several detections, any of which will do.
         return set(chosen) <= set(self._accepted if len(chosen) == 1 else expression.referents)
+
+    @property
+    def chance(self) -> float:
+        """How often as many candidates as there are referents, drawn at random, would be right."""
+        if self.expression.missed:
+            return 0.0
+        if self.has_one_referent:
+            return len(set(self._accepted)) / len(self.logits)
+        return 1 / math.comb(len(self.logits), len(set(self.expression.referents)))
 
     def grounding(self) -> tuple[float, float]:
         """A question's official score, and the one that counts each region once. 100 is all
@@ -111,18 +127,23 @@ def _grounding(answers: Sequence[Answer]) -> dict[str, Any]:
 
 
 def _accuracies(answers: Sequence[Answer]) -> dict[str, Any]:
-    single = [answer.best_is_right for answer in answers if answer.has_one_referent]
-    figures = {"accuracy": _mean(single), "count": len(single)}
+    single = [answer for answer in answers if answer.has_one_referent]
+    figures = {
+        "accuracy": _mean([answer.best_is_right for answer in single]),
+        "chance": _mean([answer.chance for answer in single]),
+        "count": len(single),
+    }
     if answers[0].is_set:
         answers = [answer for answer in answers if answer.expression.has_target]
-        figures["set_accuracy"] = _mean([answer.set_is_right for answer in answers])
-        figures["set_count"] = len(answers)
-        empty = [a for a in answers if not (a.expression.referents or a.expression.missed)]
-        if empty:
-            figures["none_accuracy"] = _mean([answer.set_is_right for answer in empty])
-            figures["none_count"] = len(empty)
+        # A guess draws its size from those of the true sets, and then its objects.
+        sizes = Counter(answer.size for answer in answers)
+        empty = [answer for answer in answers if not answer.size]
+        for kind, group in {"set": answers, **({"none": empty} if empty else {})}.items():
+            guesses = [answer.chance * sizes[answer.size] / len(answers) for answer in group]
+            figures[f"{kind}_accuracy"] = _mean([answer.set_is_right for answer in group])
+            figures |= {f"{kind}_chance": _mean(guesses), f"{kind}_count": len(group)}
     return figures
 
 
-def _mean(outcomes: Sequence[bool]) -> float | None:
-    return sum(outcomes) / len(outcomes) if outcomes else None
+def _mean(outcomes: Sequence[float]) -> float | None:
+    return math.fsum(outcomes) / len(outcomes) if outcomes else None

@@ -15,7 +15,7 @@ from PIL import Image
 
 from data_pipelines.images import read_image
 from refexp import examples, files
-from refexp.evaluation.metrics import Answer
+from refexp.evaluation.metrics import CHANCE, Answer
 from refexp.explain import figures
 from refexp.prediction.objects import EncodedImage
 from refexp.prediction.predictor import Predictor
@@ -71,8 +71,8 @@ def write_report(
 
 def _facts(summary: Mapping[str, Any]) -> list[_Markup]:
     accuracies = [
-        (title, _percent(summary[name]), _tag("small", f" of {summary[count]:,}"))
-        for name, (count, title) in _MEASURES.items()
+        (title, *_accuracy(summary, name))
+        for name, (_, title) in _MEASURES.items()
         if name in summary
     ]
     if "recall" in summary:
@@ -93,14 +93,19 @@ def _by_category(summary: Mapping[str, Any]) -> list[_Markup]:
     measures = [name for name in ("accuracy", "set_accuracy") if name in summary]
     rows = [_tag("tr", _tag("th", "category"), *(_tag("th", _MEASURES[m][1]) for m in measures))]
     for category, results in summary["by_category"].items():
-        cells = (_accuracy_cell(results[m], results[_MEASURES[m][0]]) for m in measures)
+        cells = (_accuracy_cell(results, name) for name in measures)
         rows.append(_tag("tr", _tag("td", category), *cells))
     return [_tag("h2", "Accuracy by category"), _tag("table", *rows)]
 
 
-def _accuracy_cell(share: float | None, count: int) -> _Markup:
-    bar = _tag("span", style=f"--share: {share or 0:.1%}", **{"class": "bar"})
-    return _tag("td", bar, _percent(share), _tag("small", f" of {count:,}"))
+def _accuracy_cell(results: Mapping[str, Any], name: str) -> _Markup:
+    bar = _tag("span", style=f"--share: {results[name] or 0:.1%}", **{"class": "bar"})
+    return _tag("td", bar, *_accuracy(results, name))
+
+
+def _accuracy(results: Mapping[str, Any], name: str) -> tuple[str, _Markup]:
+    count, chance = results[_MEASURES[name][0]], _percent(results[CHANCE[name]])
+    return _percent(results[name]), _tag("small", f" of {count:,}, chance {chance}")
 
 
 def _gallery(name: str, answers: Sequence[Answer], predictor: Predictor, folder: Path) -> _Markup:

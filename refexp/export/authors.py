@@ -43,6 +43,16 @@ def write_vocabulary(run: Run, file: Path) -> None:
     files.write_json(file, {word: index for index, word in enumerate(run.encoder.words.names)})
 
 
+def refuse_sgmn(checkpoint: Mapping[str, Any], file: Path) -> None:
+    """SGMN's authors use the same key for their weights, with `module.` before each name."""
+    if any("seq_encoder." in name for name in checkpoint.get(STATE, checkpoint)):
+        raise InputError(
+            f"{file} is a checkpoint of the authors' SGMN, which is not imported: it was trained "
+            "on their parses, with an attention over object phrases and a Norm that ours does "
+            "not have, so its scores could change. Train one with --config=sgmn:DATASET"
+        )
+
+
 def from_checkpoint(
     checkpoint: Mapping[str, Any], file: Path, vocabulary: Path, folder: Path
 ) -> tuple[Run, dict[str, Any]]:

@@ -11,7 +11,7 @@ from refexp.devices import keep_compiled_code
 from refexp.export import companions, example, formats, opening, staging
 from refexp.export.portable.inputs import InputMaker
 from refexp.run import Run
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 from refexp_core.layers.masking import MASKED
 
 logger = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def export_run(
         np.savez(folder / "example.npz", allow_pickle=False, **inputs, **outputs)
 
         target.write(run, variables, folder, inputs)
+        opening.record_checksums(folder)
         # On other sizes than the example's, which a trace may have fixed.
         scores = np.asarray(target.load(folder)(more_inputs)["scores"])
         difference = _checked_difference(scores, expected["scores"], format)
@@ -59,7 +60,7 @@ def export_run(
             f"the features come from {features}, which the export names but does not hold"
         )
     return {
-        "output": str(Path(output).expanduser().absolute()),
+        "output": str(local_path(output).absolute()),
         "format": format,
         "model": run.settings.model["name"],
         "step": step,

@@ -9,7 +9,7 @@ from refexp.export import authors, formats, opening, signature, staging, tensors
 from refexp.run import Run
 from refexp.settings import Settings
 from refexp.training.step import initial_state
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 
 def import_run(
@@ -28,26 +28,29 @@ def import_run(
             default it is looked for beside the checkpoint.
         pool_length: MGA-Net's `model.pool_length`, if not 55 or the export's.
     """
-    file = Path(checkpoint).expanduser()
+    file = local_path(checkpoint)
     if not file.is_file():
         raise InputError(f"{file} is not a file; name a best.pth or a model.pt")
-    words = Path(vocabulary).expanduser() if vocabulary else None
+    words = local_path(vocabulary) if vocabulary else None
 
     with staging.new_folder(workdir) as folder:
         content = _read(file)
+        authors.refuse_sgmn(content, file)
         if authors.STATE in content:
             words = words or file.with_name(authors.VOCABULARY)
             run, variables = authors.from_checkpoint(content, file, words, folder)
         else:
             run = _run_like_export(words, file, folder)
             variables = tensors.from_tensors(content, signature.variable_shapes(run), file)
+        if opening.is_export(file.parent):
+            opening.check_files(file.parent, file.name)
         if pool_length is not None:
             run.settings = _with_pool_length(run.settings, pool_length)
         run.save()
         run.checkpoints.save(Progress(), *initial_state(variables), keep=1)
 
     return {
-        "workdir": str(Path(workdir).expanduser().absolute()),
+        "workdir": str(local_path(workdir).absolute()),
         "model": run.settings.model,
         "words": len(run.encoder.words),
         "features": run.settings.data.features,

@@ -5,13 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 
 @contextlib.contextmanager
 def new_folder(name: str | Path) -> Iterator[Path]:
     """Yields a folder to fill, which gets its name if no error is raised."""
-    path = Path(name).expanduser().resolve()
+    path = local_path(name).resolve()
     if path.exists() and (not path.is_dir() or any(path.iterdir()) or path == Path.cwd()):
         raise InputError(f"{path} exists already; name a new folder")
     path.parent.mkdir(parents=True, exist_ok=True)

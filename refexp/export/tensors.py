@@ -35,6 +35,13 @@ def zeros(like: Mapping[str, Any]) -> dict[str, Any]:
 
 def check_tensors(given: Tensors, wanted: Tensors, file: Path) -> None:
     """Refuses, by name, a tensor that is missing, extra, misshapen or not finite."""
+    check_shapes(given, wanted, file)
+    for name, tensor in given.items():
+        if not np.isfinite(tensor).all():
+            raise InputError(f"{name} in {file} holds a NaN or an infinity")
+
+
+def check_shapes(given: Tensors, wanted: Tensors, file: Path) -> None:
     problems = [
         f"{problem} {_some(names)}"
         for problem, names in (
@@ -44,7 +51,7 @@ def check_tensors(given: Tensors, wanted: Tensors, file: Path) -> None:
         if names
     ]
     if problems:
-        raise InputError(f"{file} does not fit the model: it {', and '.join(problems)}")
+        raise InputError(f"{file} does not fit the config: it {', and '.join(problems)}")
     for name, tensor in given.items():
         shape = wanted[name].shape
         if name.endswith("embedding.weight") and tensor.shape[1:] == shape[1:] != ():
@@ -54,9 +61,9 @@ def check_tensors(given: Tensors, wanted: Tensors, file: Path) -> None:
                     f"{len(tensor)} rows"
                 )
         elif tensor.shape != shape:
-            raise InputError(f"{name} in {file} has the shape {tensor.shape}, not {shape}")
-        if not np.isfinite(tensor).all():
-            raise InputError(f"{name} in {file} holds a NaN or an infinity")
+            raise InputError(
+                f"{name} in {file} has the shape {tensor.shape}, not {shape} as the config says"
+            )
 
 
 def read_safetensors(file: Path) -> dict[str, np.ndarray]:

@@ -1,6 +1,5 @@
 """`refexp sweep` and `refexp.run_sweep`."""
 
-import json
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from refexp.settings import Settings
 from refexp.sweep import summary
 from refexp.sweep.tables import TABLES, Row
 from refexp.training.command import train
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +29,7 @@ def run_sweep(
     seeds: Sequence[int] = (0, 1, 2),
     overrides: Mapping[str, str] = {},
 ) -> dict[str, Any]:
-    """Trains and evaluates what is not finished yet, and returns what `refexp sweep` prints.
+    """Trains what is not finished yet, evaluates all, and returns what `refexp sweep` prints.
 
     Args:
         table: A name in `TABLES`.
@@ -54,7 +53,10 @@ def run_sweep(
     training = settings.train.split or reader.default_splits[0]
     splits = [split for split in reader.splits() if split != training]
 
-    folder = Path(workdir).absolute() / data
+    folder = local_path(workdir).absolute() / data
+    file = folder / f"{table}.md"
+    if file.exists() and not summary.is_table(file.read_bytes()):
+        raise InputError(f"{file} is not a sweep's table; move it, or use a new workdir")
     results = {
         row.label: [
             _results(config, folder / row.folder / f"seed{config.seed}", splits)
@@ -63,7 +65,7 @@ def run_sweep(
         for row, row_configs in zip(rows, configs, strict=True)
     }
     figures = {label: summary.over_seeds(by_seed) for label, by_seed in results.items()}
-    markdown, file = summary.as_markdown(figures), folder / f"{table}.md"
+    markdown = summary.as_markdown(figures)
     files.write_text(file, markdown)
     logger.info("\n%s", markdown)
     first = results[rows[0].label][0][splits[0]]
@@ -95,19 +97,11 @@ def _config(row: Row, data: str, seed: int, overrides: Mapping[str, str]) -> Con
 
 
 def _results(config: ConfigDict, folder: Path, splits: Sequence[str]) -> dict[str, Any]:
-    """What `eval` gives on each split: from the run's folder, if this very config left it there."""
-    file = folder / "results.json"
-    wanted = json.loads(json.dumps(Settings.from_dict(config.to_dict()).to_dict()))
-    if file.exists():
-        kept = files.read_json(file)
-        if kept["config"] == wanted and list(kept["splits"]) == splits:
-            logger.info("%s is finished", folder)
-            return kept["splits"]
+    """What `eval` gives on each split. No score is kept, since the data may change under it."""
     logger.info("training %s", folder)
     train(config, folder)
     results = {
         split: evaluate(folder, split=split, cache_dir=config.data.cache_dir) for split in splits
     }
-    files.write_json(file, {"config": wanted, "splits": results})
     jax.clear_caches()  # the next run has no use for this one's compiled code
     return results

@@ -1,8 +1,10 @@
 """`refexp train` and `refexp.train`."""
 
 import contextlib
+import dataclasses
 import logging
 import math
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,7 @@ from refexp.training import inherit, resume, start
 from refexp.training.loop import Trainer
 from refexp.training.step import State, initial_state
 from refexp_core.batching.batcher import TrainingBatches
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
 
 logger = logging.getLogger(__name__)
@@ -50,25 +52,27 @@ def train(
         config = load_config(config, {})
     settings = Settings.from_dict(ConfigDict(config).to_dict())
     models.build_model(settings.model, vocabulary_size=1)  # refuses bad fields before any writing
-    folder = Path(workdir).absolute()
+    folder, trace = local_path(workdir).absolute(), local_path(profile) if profile else None
     keep_compiled_code(settings.data.cache_dir)
 
     hosts.require_same(resume.lasting_fields(settings), "the hosts were given different configs")
     with contextlib.ExitStack() as stack:
         with hosts.together():
             if hosts.is_leader():
-                stack.enter_context(_exclusive(folder))
+                stack.enter_context(_exclusive(folder, settings))
         with hosts.together():
             trainer = _set_up(folder, settings, scenes, validation_scenes)
         hosts.require_same(trainer.progress, f"all hosts must share that folder: {folder}")
         data = trainer.run.training_data["annotations"]
         hosts.require_same(data, "the hosts were given different training data")
+        if trainer.evaluator:
+            trainer.review_best(resume.fingerprint(trainer.evaluator.scenes)["annotations"])
         with hosts.together():
             if hosts.is_leader():
                 trainer.run.checkpoints.remove_leftovers()
                 trainer.run.save()
         if trainer.progress.step < trainer.total_steps:
-            trainer.train(Path(profile) if profile and hosts.is_leader() else None)
+            trainer.train(trace if hosts.is_leader() else None)
 
     progress = trainer.progress
     return {
@@ -81,13 +85,18 @@ def train(
 
 
 @contextlib.contextmanager
-def _exclusive(folder: Path) -> Iterator[None]:
+def _exclusive(folder: Path, settings: Settings) -> Iterator[None]:
     """Keeps other trainers out of the folder, and other people's files safe from this one."""
-    taken = ("config.json", "vocabulary.json", "metrics.jsonl", "checkpoints")
+    taken = ["run.json", "config.json", "vocabulary.json", "metrics.jsonl", "checkpoints"]
+    taken += ["tensorboard"] + ["graphs.jsonl"] * bool(settings.text.graphs)
+    if (folder / ".lock").exists() and (folder / ".lock").stat().st_size:  # ours is empty
+        taken.append(".lock")
     if not Run.exists(folder):
         for name in taken:
-            if (folder / name).exists():
-                raise InputError(f"{folder} holds {name} but no run.json; use a new workdir")
+            if os.path.lexists(folder / name):
+                raise InputError(
+                    f"{folder} holds {name} but no run.json that refexp can read; use a new workdir"
+                )
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / ".lock")
@@ -128,8 +137,10 @@ def _set_up(
         resume.check_same_data(old, settings, scenes)
     run = old or start.new_run(folder, settings, scenes, parent)
     trainer = _trainer(run, settings, scenes, parent)
-    if validation and trainer.progress.step < trainer.total_steps:
+    if validation:
         trainer.evaluator = _validator(trainer, validation)
+    elif trainer.progress.best_step not in run.checkpoints.steps():
+        trainer.progress = dataclasses.replace(trainer.progress, best_step=None, best_score=None)
     run.settings = settings
     return trainer
 
@@ -168,7 +179,7 @@ def _trainer(run: Run, settings: Settings, scenes: Sequence[Scene], parent: Run 
         )
     if checkpoints.steps():
         step = checkpoints.find("latest")
-        state = State(*(checkpoints.restore(step, item) for item in State._fields))
+        state = State(run.variables(step), checkpoints.restore(step, "optimizer"))
         progress = checkpoints.progress(step)
         logger.info(f"resuming at step {step}" if step < total else "training is complete already")
     else:

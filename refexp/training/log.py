@@ -1,12 +1,15 @@
 """A run's metrics, as JSON lines and as TensorBoard events."""
 
 import json
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import tensorboardX
 
 from refexp import files, hosts
+
+logger = logging.getLogger(__name__)
 
 
 class MetricsLog:
@@ -23,15 +26,21 @@ def open_log(folder: Path, step: int) -> MetricsLog:
     return _FileLog(folder, step) if hosts.is_leader() else MetricsLog()
 
 
+def _lines_up_to(step: int, path: Path) -> Iterator[str]:
+    for number, line in enumerate(path.read_bytes().splitlines(), start=1):
+        try:
+            if line.strip() and (values := json.loads(line))["step"] <= step:
+                yield json.dumps(values) + "\n"
+        except (ValueError, KeyError, TypeError):
+            logger.warning(f"{path}, line {number} is damaged, and is dropped: {line[:200]!r}")
+
+
 class _FileLog(MetricsLog):
     """Goes on after `step`, and forgets what an interrupted run wrote beyond it."""
 
     def __init__(self, folder: Path, step: int) -> None:
         path = folder / "metrics.jsonl"
-        # What follows the last newline is empty, or a line that a kill cut short.
-        lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
-        kept = (line for line in lines if json.loads(line)["step"] <= step)
-        files.write_text(path, "".join(f"{line}\n" for line in kept))
+        files.write_text(path, "".join(_lines_up_to(step, path)) if path.exists() else "")
         self._lines = path.open("a", encoding="utf-8", buffering=1)
         self._events = tensorboardX.SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)
 

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import logging
 import math
 import sys
@@ -85,6 +86,48 @@ class Trainer:
                     logger.info("saved step %d; the same command resumes", step)
                     break
 
+    def review_best(self, validation_data: str) -> None:
+        """Chooses among the checkpoints again, unless the best one scores on this data as it did.
+
+        Args:
+            validation_data: A digest of the evaluator's annotations. A change in the features
+                alone shows in the score.
+        """
+        checkpoints, best = self.run.checkpoints, self.progress.best_step
+        with hosts.together():
+            steps = checkpoints.steps()
+
+        @functools.cache
+        def score(step: int) -> float:
+            with hosts.together():
+                variables = self.run.variables(step)
+            return self._validate(step, self.devices.replicate(variables))[0]
+
+        changed = self.run.validation_data not in ("", validation_data)
+        holds = best is None or (best in steps and score(best) == self.progress.best_score)
+        self.run.validation_data = validation_data
+        if not steps or (holds and not changed):
+            return
+        logger.warning("the best checkpoint is gone or validation has changed; choosing it again")
+        for count, step in enumerate(steps, start=1):
+            best = max(reversed(steps[:count]), key=score)
+            with hosts.together():
+                old = checkpoints.progress(step)
+            self.progress = dataclasses.replace(old, best_step=best, best_score=score(best))
+            with hosts.together():
+                if hosts.is_leader():
+                    checkpoints.revise(self.progress)
+
+    def _validate(self, step: int, variables: Any) -> tuple[float, dict[str, float]]:
+        """The score that chooses the best checkpoint, and the accuracies whose mean it is."""
+        assert self.evaluator
+        summary = metrics.summarise(list(self.evaluator.answers(variables)))
+        names = [name for name in ("accuracy", "set_accuracy") if summary.get(name) is not None]
+        shown = (f"{n} {summary[n]:.2%} (chance {summary[metrics.CHANCE[n]]:.2%})" for n in names)
+        logger.info("step %d: validation %s", step, ", ".join(shown))
+        figures = {name: summary[name] for name in names}
+        return sum(figures.values()) / len(figures), figures
+
     def _wait(self) -> None:
         jax.block_until_ready(self.state)
 
@@ -103,12 +146,8 @@ class Trainer:
         if not all(np.isfinite(array).all() for array in jax.tree.leaves(state)):
             raise _diverged(self.run, f"the weights are not finite at step {step}")
         if validates and self.evaluator:
-            summary = metrics.summarise(list(self.evaluator.answers(self.state.variables)))
-            names = [name for name in ("accuracy", "set_accuracy") if summary.get(name) is not None]
-            log.write(step, {f"validation/{name}": summary[name] for name in names})
-            figures = ", ".join(f"{name} {summary[name]:.2%}" for name in names)
-            logger.info("step %d: validation %s", step, figures)
-            score = sum(summary[name] for name in names) / len(names)
+            score, figures = self._validate(step, self.state.variables)
+            log.write(step, {f"validation/{name}": value for name, value in figures.items()})
             self.progress = after_validation(self.progress, score, self.run.settings.train.patience)
         keep = self.run.settings.train.keep_checkpoints
         with hosts.together():

@@ -1,4 +1,7 @@
+import itertools
+
 import numpy as np
+import pytest
 
 from refexp.evaluation.metrics import Answer, candidate_recall, summarise
 from refexp_core.scene import Expression
@@ -17,8 +20,12 @@ def test_accuracy_overall_and_by_category():
     ]
     assert summarise(answers) == {
         "accuracy": 2 / 3,
+        "chance": 0.5,
         "count": 3,
-        "by_category": {"a": {"accuracy": 0.5, "count": 2}, "b": {"accuracy": 1.0, "count": 1}},
+        "by_category": {
+            "a": {"accuracy": 0.5, "chance": 0.5, "count": 2},
+            "b": {"accuracy": 1.0, "chance": 0.5, "count": 1},
+        },
     }
 
 
@@ -35,6 +42,22 @@ def test_sets_must_be_exact():
     assert (summary["none_accuracy"], summary["none_count"]) == (0.5, 2)
 
 
+def test_one_candidate_an_image_is_right_by_chance():
+    summary = summarise([answer([1], (0,), is_set=True)])
+    assert summary["chance"] == summary["set_chance"] == 1
+
+
+def test_chance_is_the_mean_over_all_guesses():
+    truths = [(4, (1,)), (3, (0, 2)), (3, ()), (2, (0,))]
+    expected = []
+    for (count, referents), (_, other) in itertools.product(truths, repeat=2):
+        guesses = itertools.combinations(range(count), len(other))
+        expected.append(np.mean([guess == referents for guess in guesses]))
+    summary = summarise([answer([0] * count, referents, True) for count, referents in truths])
+    assert summary["set_chance"] == pytest.approx(np.mean(expected))
+    assert (summary["chance"], summary["none_chance"]) == ((1 / 4 + 1 / 2) / 2, 1 / 4)
+
+
 def test_detected_boxes_count_any_good_overlap_and_every_miss():
     answers = [
         answer([0, 1], (0,), accepted=(0, 1)),
@@ -43,5 +66,6 @@ def test_detected_boxes_count_any_good_overlap_and_every_miss():
         answer([], (), accepted=(), missed=1),
     ]
     assert summarise(answers)["accuracy"] == 0.25
+    assert summarise(answers)["chance"] == (1 + 1 / 2) / 4
     assert candidate_recall(answers) == 0.5
     assert not answer([-1], (), is_set=True, accepted=(), missed=1).set_is_right

@@ -1,14 +1,18 @@
 """Sweeps over the papers' tables."""
 
+import dataclasses
 import json
 
 import pytest
 
 import refexp
+from data_pipelines import prepare
 from refexp.cli.main import main
 from refexp.configs.loading import load_config
 from refexp.models import build_model
 from refexp.sweep import command, summary, tables
+from refexp.training import loop
+from refexp_core.scene import Expression
 
 TINY = {
     "data.shapes.train_scenes": "8",
@@ -43,23 +47,51 @@ def test_a_sweep_trains_each_seed_once_and_refuses_a_changed_config(tmp_path, ca
 
     with pytest.raises(refexp.InputError, match=r"another config: train\.beta1"):
         refexp.run_sweep("tiny", tmp_path, seeds=[3], overrides=TINY | {"train.beta1": "0.5"})
-    monkeypatch.setattr(command, "train", None)
+    monkeypatch.setattr(loop.Trainer, "train", None)
     assert refexp.run_sweep("tiny", tmp_path, seeds=[3, 4], overrides=TINY) == result
+
+
+def test_a_sweep_scores_the_data_as_it_is_now(tmp_path, monkeypatch):
+    table = tables.Table("shapes,small", (tables.Row("narrow", "cnn", {"width": "8"}),))
+    monkeypatch.setitem(tables.TABLES, "tiny", table)
+    before = refexp.run_sweep("tiny", tmp_path, seeds=[0], overrides=TINY)["rows"]["narrow"]
+    load = prepare.load_split
+
+    def with_one_candidate(data, split):
+        scene, *_ = scenes = load(data, split)
+        alone = {"boxes": scene.boxes[:1], "labels": scene.labels[:1]}
+        edited = dataclasses.replace(scene, **alone, expressions=(Expression("e", "it", (0,)),))
+        return [edited] if split == "valB" else scenes
+
+    monkeypatch.setattr(prepare, "load_split", with_one_candidate)
+    after = refexp.run_sweep("tiny", tmp_path, seeds=[0], overrides=TINY)["rows"]["narrow"]
+    assert before["valB"]["mean"] < after["valB"]["mean"] == after["valB"]["chance"] == 100
+
+
+def test_a_sweep_replaces_no_notes(tmp_path):
+    notes = tmp_path / "shapes,small/models.md"
+    notes.parent.mkdir()
+    notes.write_text("| my | table |\n| --- | --- |\n")
+    with pytest.raises(refexp.InputError, match=r"models\.md is not a sweep's table"):
+        refexp.run_sweep("models", tmp_path, seeds=[0], overrides=TINY)
+    assert list(notes.parent.iterdir()) == [notes]
 
 
 def test_the_table_has_means_and_sample_deviations():
     def splits(accuracy, **more):
-        return {"val": {"accuracy": accuracy, "by_category": {"a|b": {"accuracy": 1.0}}, **more}}
+        parts = {"a|b": {"accuracy": 1.0, "chance": 0.5}}
+        return {"val": {"accuracy": accuracy, "chance": 0.2, "by_category": parts, **more}}
 
     rows = {
         "three": summary.over_seeds([splits(0.5), splits(0.6), splits(0.7)]),
-        "one": summary.over_seeds([splits(0.25, set_accuracy=0.125)]),
+        "one": summary.over_seeds([splits(0.25, set_accuracy=0.125, set_chance=0.1)]),
     }
     assert summary.as_markdown(rows).splitlines() == [
-        r"|       | val         | val a\|b    | val set |",
-        r"| ----- | ----------- | ----------- | ------- |",
-        r"| three | 60.0 ± 10.0 | 100.0 ± 0.0 |         |",
-        r"| one   | 25.0        | 100.0       | 12.5    |",
+        r"|        | val         | val a\|b    | val set |",
+        r"| ------ | ----------- | ----------- | ------- |",
+        r"| three  | 60.0 ± 10.0 | 100.0 ± 0.0 |         |",
+        r"| one    | 25.0        | 100.0       | 12.5    |",
+        r"| chance | 20.0        | 50.0        | 10.0    |",
     ]
 
 
@@ -69,6 +101,7 @@ def test_the_table_has_means_and_sample_deviations():
         ({"table": "mganet_9"}, "the tables are mganet_1"),
         ({"seeds": [1, 1]}, "different seeds"),
         ({"overrides": {"model.steps": "2"}}, "set model.steps themselves"),
+        ({"data": "shapes,small", "workdir": "gs://bucket/x"}, "is a URL"),
         ({"data": "shapes,tiny"}, "unknown config"),
     ],
 )

@@ -4,12 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 from ml_collections import ConfigDict
 
 import refexp
-from refexp.run import FORMAT_VERSION
+from refexp.run import FORMAT_VERSION, Run
 from tests.released.store import read_scenes, scores
 
 VERSIONS = [Path(__file__).parent / str(number + 1) for number in range(FORMAT_VERSION)]
@@ -29,8 +30,15 @@ def test_it_gives_the_scores_that_it_gave(folder, expected, tmp_path):
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda version: version.name)
-def test_its_training_goes_on(version, tmp_path):
-    folder = shutil.copytree(version / "cnn", tmp_path / "run")
+@pytest.mark.parametrize("name", ["run", "exp [1]"])
+def test_its_training_goes_on(version, name, tmp_path):
+    folder = shutil.copytree(version / "cnn", tmp_path / name)
+    if "[" in name:  # under such a name, 0.1.0 wrote all but these files
+        for manifest in list(folder.glob("checkpoints/*/*/manifest.ocdbt")):
+            manifest.unlink()
+            shutil.rmtree(manifest.with_name("d"))
+        weights = (Run.open(run).variables() for run in (folder, version / "cnn"))
+        jax.tree.map(np.testing.assert_array_equal, *weights)
     config = ConfigDict(json.loads((folder / "config.json").read_text()))
     config.train.steps += 1
     refexp.train(config, folder, scenes=read_scenes(version / "scenes.json"))

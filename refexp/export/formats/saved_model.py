@@ -6,6 +6,7 @@ from typing import Any
 import jax
 
 from data_pipelines.records.quiet_tensorflow import tf
+from refexp.checkpoints import plainly_named
 from refexp.export import signature
 from refexp.export.formats import Inputs, Scorer
 from refexp.export.formats.stablehlo import PLATFORMS, without_source_locations
@@ -43,12 +44,13 @@ def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
         autograph=False,
     )
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    with without_source_locations():
-        tf.saved_model.save(module, str(folder), signatures=module.serve, options=options)
+    with without_source_locations(), plainly_named(folder) as path:
+        tf.saved_model.save(module, str(path), signatures=module.serve, options=options)
 
 
 def load(folder: Path) -> Scorer:
-    model = tf.saved_model.load(str(folder))
+    with plainly_named(folder) as path:
+        model = tf.saved_model.load(str(path))
     return lambda inputs: model.serve(inputs)  # keeps `model` alive, which owns the variables
 
 

@@ -61,7 +61,10 @@ def test_a_browser_shows_accuracies_and_galleries_and_users_text_as_text(
 
     page = in_chromium(tmp_path)
     assert page["title"] == "logic on in memory"
-    assert f"{summary['set_accuracy']:.1%} of 3" in page["accuracy"]
+    assert (
+        f"{summary['set_accuracy']:.1%} of 3, chance {summary['set_chance']:.1%}"
+        in page["accuracy"]
+    )
     assert page["categories"] == [MARKUP, "plain"]
     assert (page["right"], sorted(page["wrong"])) == (["the cube"], [MARKUP, "The cube"])
     assert len(page["widths"]) == 3 and min(page["widths"]) > 400
@@ -71,8 +74,10 @@ def test_a_browser_shows_accuracies_and_galleries_and_users_text_as_text(
 def test_the_page_names_the_data_and_shows_a_sample(tmp_path_factory, tmp_path, monkeypatch):
     run, _ = shapes_run(tmp_path_factory)
     monkeypatch.setattr(report, "GALLERY_SIZE", 1)
-    refexp.evaluate(run.folder, report=tmp_path / "report.html")
+    summary = refexp.evaluate(run.folder, report=tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     for name, value in {"dataset": "shapes", "split": "val", "features": "patch"}.items():
         assert f"<dt>{name}</dt><dd>{value}</dd>" in page
+    for results in (summary, *summary["by_category"].values()):
+        assert f"of {results['set_count']}, chance {results['set_chance']:.1%}" in page
     assert 1 <= page.count("<figure>") <= 2

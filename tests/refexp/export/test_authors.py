@@ -167,6 +167,14 @@ def test_a_cut_file_or_bare_weights_are_refused(download, tmp_path):
         refexp.import_run("best.pth", "run")
 
 
+@pytest.mark.parametrize("bare", [False, True])
+def test_sgmns_checkpoint_is_named_as_such(tmp_path, bare):
+    state = {"module.seq_encoder.embedding.weight": torch.zeros(5, 3)}
+    torch.save(state if bare else {"model_state_dict": state}, tmp_path / "best.pth.tar")
+    with pytest.raises(InputError, match="the authors' SGMN, which is not imported"):
+        refexp.import_run(tmp_path / "best.pth.tar", tmp_path / "run")
+
+
 def test_an_import_replaces_nothing(download):
     download()
     refexp.import_run("best.pth", "run")

@@ -53,7 +53,7 @@ def test_a_run_that_is_killed_twenty_times_ends_like_an_undisturbed_one(tmp_path
         return max(checkpoints.steps(), default=0)
 
     def saving():
-        return any(checkpoints.folder.glob("*.orbax-checkpoint-tmp*"))
+        return any(checkpoints.folder.glob("*.partial*"))
 
     seconds_to_save, killed_saving = 1.0, 0
     for attempt in range(KILLS):

@@ -1,5 +1,7 @@
 """Runs that stop and go on."""
 
+import dataclasses
+import logging
 import shutil
 import signal
 import subprocess
@@ -12,6 +14,7 @@ import pytest
 
 import refexp
 from refexp import InputError
+from refexp.checkpoints import Progress
 from refexp.run import Run
 from refexp.training import loop
 from tests.refexp.training.runs import assert_same_weights, config, logged, train
@@ -127,11 +130,65 @@ def test_two_trainers_cannot_share_a_folder(tmp_path):
         train(tmp_path)
 
 
-def test_other_files_are_not_overwritten(tmp_path):
-    (tmp_path / "config.json").write_text("mine")
-    with pytest.raises(InputError, match=r"holds config\.json but no run\.json"):
+@pytest.mark.parametrize(
+    "names", ["config.json", "run.json", "run.json metrics.jsonl", "tensorboard", ".lock"]
+)
+@pytest.mark.parametrize("text", ["mine", '{"format_version": 1}'])
+def test_other_files_are_not_overwritten(tmp_path, names, text):
+    theirs = dict.fromkeys(names.split(), text)
+    for name in theirs:
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=f"holds {names.split()[0]} but no run.json"):
         train(tmp_path)
-    assert (tmp_path / "config.json").read_text() == "mine"
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == theirs
+
+
+@pytest.mark.parametrize("steps", [12, 13], ids=["complete", "longer"])
+@pytest.mark.parametrize("change", ["referents", "features"])
+def test_the_best_is_chosen_again_on_changed_validation_data(copy, change, steps):
+    def changed(scene):
+        if change == "features":
+            return dataclasses.replace(scene, features=np.roll(scene.features, 1, axis=0))
+        expressions = (dataclasses.replace(e, referents=(0,)) for e in scene.expressions)
+        return dataclasses.replace(scene, expressions=tuple(expressions))
+
+    old, validation = train(copy), [changed(scene) for scene in make_scenes(6, seed=1)]
+    new = refexp.train(
+        config(steps=steps), copy, scenes=make_scenes(10), validation_scenes=validation
+    )
+    checkpoints = Run.open(copy).checkpoints
+    score, step = max(
+        (refexp.evaluate(copy, checkpoint=step, scenes=validation)["accuracy"], step)
+        for step in checkpoints.steps()
+    )
+    assert new["best_validation_score"] == score != old["best_validation_score"]
+    assert new["best_step"] == checkpoints.find("best") == step
+
+
+def test_the_best_is_always_a_checkpoint_that_exists(copy):
+    checkpoints = Run.open(copy).checkpoints
+    state = [checkpoints.restore(12, item) for item in ("variables", "optimizer")]
+    for step, best in ((13, 12), (14, 14)):
+        checkpoints.save(Progress(step, best, 2.0), *state, keep=2)
+    shutil.move(copy / "checkpoints/14", copy / "aside")
+    assert checkpoints.steps() == [checkpoints.find("best")] == [13]
+    result = train(copy, steps=14)
+    assert result["best_step"] in checkpoints.steps()
+    assert result["best_validation_score"] <= 1
+
+
+def test_damaged_lines_of_metrics_cost_no_other_line(copy, undisturbed, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("refexp"), "propagate", True)
+    caplog.set_level(logging.INFO, "refexp")
+    first, *rest = (copy / "metrics.jsonl").read_bytes().splitlines()
+    damage = [b"", b'{"step": 3, "tr', b"\xff\xfe\x00", b"[]", b"{}"]
+    (copy / "metrics.jsonl").write_bytes(b"\r\n".join([b"\xef\xbb\xbf" + first, *damage, *rest]))
+    train(copy, steps=14)
+    for name in ("train/loss", "validation/accuracy"):
+        assert logged(copy, name)[:-1] == logged(undisturbed, name)
+    assert "line 3 is damaged" in caplog.text
+    chance = np.mean([1 / len(s.boxes) for s in make_scenes(6, seed=1) for _ in s.expressions])
+    assert f"% (chance {chance:.2%})" in caplog.text
 
 
 def test_a_nan_feature_in_memory_is_named(tmp_path):
