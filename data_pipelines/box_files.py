@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from data_pipelines.boxes import Box, as_box, clip_boxes, refuse_corner_boxes, stack_boxes
-from data_pipelines.files import as_id, as_label, as_labels, parsing, read_json, stream_list
+from data_pipelines import files
+from data_pipelines.boxes import Box, as_box, stack_boxes, upright
+from data_pipelines.files import as_id, parsing
 from refexp_core import limits
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 Labels = tuple[str, ...]
 
@@ -37,18 +38,18 @@ class Candidates:
         return tuple(self.labels) if any(self.labels) else ()
 
 
-def read_boxes(path: str | Path, width: int, height: int) -> tuple[np.ndarray, tuple[Labels, ...]]:
+def read_boxes(path: str | Path) -> tuple[np.ndarray, tuple[Labels, ...]]:
     """`listed_boxes` of a JSON file."""
-    entries = read_json(Path(path))
+    entries = files.read_json(local_path(path))
     if not isinstance(entries, list):
         raise InputError(f"{path} is not a JSON list of boxes")
-    return listed_boxes(entries, width, height, path)
+    return listed_boxes(entries, path)
 
 
 def listed_boxes(
-    entries: Sequence[Any] | np.ndarray, width: int, height: int, source: str | Path
+    entries: Sequence[Any] | np.ndarray, source: str | Path
 ) -> tuple[np.ndarray, tuple[Labels, ...]]:
-    """One picture's boxes, clipped to it, and their labels as `Scene.labels` has them.
+    """One picture's boxes, not yet clipped, and their labels as `Scene.labels` has them.
 
     Each entry is `[x, y, w, h]`, or a mapping with `bbox` and optionally `labels`. Errors name
     `source`.
@@ -63,9 +64,8 @@ def listed_boxes(
         with parsing(f"box {position} of {source}"):
             entry = entry if isinstance(entry, Mapping) else {"bbox": entry}
             entry = {key: _as_in_json(value) for key, value in entry.items()}
-            candidates.add(_box(entry), _named_labels(entry))
-    refuse_corner_boxes(candidates.boxes, (width, height), source)
-    return clip_boxes(candidates.boxes, width, height), candidates.scene_labels
+            candidates.add(_box(entry), _labels(entry))
+    return candidates.boxes, candidates.scene_labels
 
 
 def read_detections(path: Path, category_names: Mapping[str, str]) -> dict[str, Candidates]:
@@ -78,12 +78,12 @@ def read_detections(path: Path, category_names: Mapping[str, str]) -> dict[str, 
     """
     by_image: dict[str, Candidates] = {}
     distinct_labels: dict[Labels, Labels] = {}
-    for position, entry in enumerate(stream_list(path)):
+    for position, entry in enumerate(files.stream_list(path)):
         with parsing(f"detection {position} of {path}"):
             if not isinstance(entry, dict):
                 raise TypeError("it is no object with image_id and bbox")
             image = as_id(entry["image_id"])
-            labels = _named_labels(entry) or _category(entry, category_names)
+            labels = _labels(entry, category_names)
             if image not in by_image:
                 by_image[image] = Candidates()
             by_image[image].add(_box(entry), distinct_labels.setdefault(labels, labels))
@@ -98,13 +98,19 @@ def _as_in_json(value: Any) -> Any:
 
 
 def _box(entry: dict[str, Any]) -> Box:
-    return as_box(entry["box"] if "box" in entry and "bbox" not in entry else entry["bbox"])
+    box = entry["box"] if "box" in entry and "bbox" not in entry else entry["bbox"]
+    return upright(as_box(box), entry)
 
 
-def _named_labels(entry: dict[str, Any]) -> Labels:
+def _labels(entry: dict[str, Any], category_names: Mapping[str, str] | None = None) -> Labels:
+    names: Labels = ()
     if entry.get("labels") is not None:
-        return as_labels(entry["labels"])
-    return (as_label(entry["category_name"]),) if entry.get("category_name") else ()
+        names = files.as_labels(entry["labels"])
+    elif entry.get("category_name"):
+        names = (files.as_label(entry["category_name"]),)
+    if not names and category_names is not None:
+        names = _category(entry, category_names)
+    return names and names + files.as_attributes(entry.get("attributes"))
 
 
 def _category(entry: dict[str, Any], names: Mapping[str, str]) -> Labels:

@@ -1,19 +1,17 @@
 """Box geometry in NumPy. A box is `(x, y, w, h)` in pixels."""
 
 import math
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refexp_core.errors import InputError
+from refexp_core.pixel_boxes import clip_boxes
 
 Box = tuple[float, ...]
 
 _LARGEST_COORDINATE = 1e9  # well inside float32, areas included
-_EDGE_SLACK = 0.05  # of the image's side: detectors and annotators overshoot by about this much
 
 
 def as_box(values: Any) -> Box:
@@ -27,6 +25,33 @@ def as_box(values: Any) -> Box:
     if values[2] < 0 or values[3] < 0:
         raise ValueError(f"the box {values} has a negative width or height")
     return tuple(values)
+
+
+def upright(box: Box, entry: Mapping[str, Any]) -> Box:
+    """The upright box around one that `entry` turns about its centre, in degrees as CVAT does.
+
+    For use under `files.parsing`.
+    """
+    attributes = entry.get("attributes")
+    fields = {**entry, **attributes} if isinstance(attributes, Mapping) else entry
+    for name in ("angle", "theta"):  # degrees for some tools and radians for others
+        if type(fields.get(name)) in (int, float) and fields[name]:
+            raise ValueError(
+                f"its {name} turns the box by an unknown unit; give the upright box, "
+                "or a rotation in degrees about the centre"
+            )
+    if not (rotation := fields.get("rotation")):
+        return box
+    try:
+        angle = math.radians(float(rotation) % 360)
+    except (TypeError, ValueError):
+        angle = math.nan
+    if math.isnan(angle):
+        raise ValueError(f"its rotation {rotation!r:.60} is not a number of degrees")
+    (x, y, w, h), cos, sin = box, abs(math.cos(angle)), abs(math.sin(angle))
+    width, height = w * cos + h * sin, w * sin + h * cos
+    around = (x + (w - width) / 2, y + (h - height) / 2, width, height)
+    return as_box([round(value, 6) for value in around])
 
 
 def stack_boxes(boxes: Sequence[Box] | ArrayLike) -> np.ndarray:
@@ -50,40 +75,9 @@ def pairwise_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.divide(intersection, union, out=np.zeros_like(union), where=union > 0)
 
 
-def clip_boxes(boxes: np.ndarray, width: int, height: int) -> np.ndarray:
-    """The part of each box inside the image. A box wholly outside keeps its row, with no area."""
-    size = np.array([width, height])
-    start = boxes[:, :2].astype(np.float64)
-    end = start + boxes[:, 2:]
-    start, end = start.clip(0, size), end.clip(0, size)
-    return np.hstack([start, end - start]).astype(np.float32)
-
-
 def crop_corners(boxes: np.ndarray, width: int, height: int) -> np.ndarray:
     """`(left, top, right, bottom)` of the pixels to crop: inside the image, and at least one."""
     clipped = clip_boxes(boxes, width, height).astype(np.float64)
     size = np.array([width, height])
     start = np.minimum(clipped[:, :2], size - 1)
     return np.hstack([start, np.minimum(start + np.maximum(clipped[:, 2:], 1), size)])
-
-
-def refuse_corner_boxes(boxes: np.ndarray, image_sizes: ArrayLike, source: str | Path) -> None:
-    """Refuses a file's boxes if they make sense as `(x1, y1, x2, y2)` and not as `(x, y, w, h)`.
-
-    Args:
-        boxes: `[boxes, 4]`, all that the file has, not yet clipped.
-        image_sizes: The width and height of each box's image, or of the only image.
-        source: Where they come from, for the message.
-    """
-    start, rest = boxes[:, :2], boxes[:, 2:]
-    if not (rest >= start).all():
-        return
-    limit = np.asarray(image_sizes).reshape(-1, 2) * (1 + _EDGE_SLACK)
-    outside_as_corners = (rest > limit).any(axis=1)
-    outside_only_as_sizes = (start + rest > limit).any(axis=1) & ~outside_as_corners
-    if outside_only_as_sizes.sum() > outside_as_corners.sum():
-        example = ", ".join(f"{value:g}" for value in boxes[outside_only_as_sizes.argmax()])
-        raise InputError(
-            f"the boxes in {source} look like corners [x1, y1, x2, y2]: [{example}] fits its image "
-            "only that way; give them as [x, y, w, h]"
-        )

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from data_pipelines.box_files import Candidates, read_detections
-from data_pipelines.boxes import clip_boxes, pairwise_iou, refuse_corner_boxes
+from data_pipelines.boxes import pairwise_iou
 from refexp_core.errors import InputError
+from refexp_core.pixel_boxes import check_boxes, clip_boxes
 from refexp_core.scene import Expression, Scene
 
 MIN_IOU = 0.5
@@ -70,7 +71,7 @@ def with_detections(
 
     if boxes:
         sizes = np.repeat(image_sizes, [len(each) for each in boxes], axis=0)
-        refuse_corner_boxes(np.concatenate(boxes), sizes, path)
+        notes.update(check_boxes(np.concatenate(boxes), sizes, path))
     elif scene:
         raise InputError(
             f"{path} has no detection for any image of this split: "

@@ -15,9 +15,9 @@ import safetensors
 from PIL import Image
 
 from data_pipelines import hub
-from data_pipelines.boxes import clip_boxes
 from data_pipelines.files import first_line, opening, parsing, read_json
 from refexp_core.errors import InputError
+from refexp_core.pixel_boxes import clip_boxes
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 MAX_ASPECT = 100  # the network's input would be a few pixels thin

@@ -2,8 +2,9 @@
 
 import contextlib
 import json
+import re
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,10 @@ import ijson
 
 from data_pipelines.progress import progress_bar
 from refexp_core.errors import InputError
+
+# What labelling tools keep among an object's attributes for their own use.
+_BOOKKEEPING = ("rotation", "angle", "theta", "track_id", "keyframe", "z_order", "score")
+_YES, _NO = ("true", "yes"), ("false", "no", "__undefined__")
 
 
 def first_line(error: BaseException) -> str:
@@ -80,6 +85,25 @@ def as_labels(values: Any) -> tuple[str, ...]:
     if not isinstance(values, list):
         raise TypeError(f"the labels {values!r:.60} are not a list")
     return tuple(map(as_label, values))
+
+
+def as_attributes(value: Any) -> tuple[str, ...]:
+    """From a list, from `red, large`, or from a mapping such as CVAT's. For use under `parsing`."""
+    if isinstance(value, str):
+        return tuple(filter(None, as_labels(re.split(r"[,;|]", value))))
+    if not isinstance(value, Mapping):
+        return () if value is None else as_labels(value)
+    words: list[str] = []
+    for name, given in value.items():
+        if name in _BOOKKEEPING or str(given).lower() in _NO:
+            continue
+        if str(given).lower() in _YES:
+            words.append(as_label(name))
+        elif type(given) in (int, float):
+            words.append(f"{as_label(name)} {given:g}")
+        else:
+            words += as_attributes(given)
+    return tuple(words)
 
 
 def read_json(path: Path, object_hook: Callable[[dict], Any] | None = None) -> Any:

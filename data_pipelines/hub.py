@@ -7,7 +7,7 @@ from pathlib import Path
 import huggingface_hub
 
 from data_pipelines.files import first_line
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 WEIGHTS, CONFIG = "model.safetensors", "config.json"
 
@@ -20,7 +20,7 @@ def model_folder(name: str, files: Sequence[str]) -> Path:
     A model that was downloaded before is used as it is, with no word to the network: prediction
     then works offline, and with the weights that training had.
     """
-    folder = Path(name).expanduser()
+    folder = local_path(name)
     if name and folder.is_dir():
         return folder
     if not _HUB_NAME.fullmatch(name):

@@ -1,15 +1,22 @@
 """Decoding a picture to upright 8-bit RGB."""
 
+import contextlib
+import threading
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from data_pipelines.files import first_line, opening
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
+from refexp_core.limits import MAX_PIXELS
 
 # Named one by one because Pillow opens EPS by running it in Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
+_BAND_PIXELS = 1 << 20  # converted at a time, since each step of a conversion makes a copy
+_WARNING_FILTERS = threading.Lock()
 
 
 def read_image(path: str | Path, annotated_size: tuple[int, int] | None = None) -> Image.Image:
@@ -19,16 +26,12 @@ def read_image(path: str | Path, annotated_size: tuple[int, int] | None = None) 
         path: The image file.
         annotated_size: The width and height that the picture's boxes assume, if known.
     """
-    with opening(Path(path)), Path(path).open("rb") as file:
-        try:
-            stored = Image.open(file, formats=_FORMATS)
-            picture = upright_rgb(stored)
-        except Image.UnidentifiedImageError as error:
-            raise InputError(f"{path} is corrupt, or none of {', '.join(_FORMATS)}") from error
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-            raise InputError(f"cannot decode the image {path}: {first_line(error)}") from error
+    with _opened(path) as stored:
+        stored_size = stored.size
+        ImageOps.exif_transpose(stored, in_place=True)
+        picture = _rgb(stored)
     if annotated_size and annotated_size != picture.size:
-        turned = " once turned upright as its EXIF says" if picture.size != stored.size else ""
+        turned = " once turned upright as its EXIF says" if picture.size != stored_size else ""
         raise InputError(
             f"{path} is {picture.width} x {picture.height}{turned}, "
             f"but is annotated as {annotated_size[0]} x {annotated_size[1]}"
@@ -36,9 +39,56 @@ def read_image(path: str | Path, annotated_size: tuple[int, int] | None = None) 
     return picture
 
 
+def upright_size(path: Path, expected: tuple[int, int]) -> tuple[int, int]:
+    """The size that `read_image` would give, from the header where that agrees with `expected`."""
+    with _opened(path) as picture:
+        # PNG's own method decodes the pixels, in case the EXIF follows them.
+        exif = picture.getexif() if picture.size[::-1] == expected else Image.Image.getexif(picture)
+        turned = exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        # Pillow gives a TIFF's size upright already.
+        return picture.size[::-1] if turned and picture.format != "TIFF" else picture.size
+
+
 def upright_rgb(picture: Image.Image) -> Image.Image:
     """What `read_image` makes of a picture that is open already."""
-    picture = ImageOps.exif_transpose(picture)
+    _check_pixels(picture, "the image")
+    return _rgb(ImageOps.exif_transpose(picture))
+
+
+@contextlib.contextmanager
+def _opened(name: str | Path) -> Iterator[Image.Image]:
+    path = local_path(name)
+    with opening(path), path.open("rb") as file:
+        try:
+            with _WARNING_FILTERS, warnings.catch_warnings():  # our own limit is the lower one
+                warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+                picture = Image.open(file, formats=_FORMATS)
+            _check_pixels(picture, path)
+            yield picture
+        except Image.UnidentifiedImageError as error:
+            raise InputError(f"{path} is corrupt, or none of {', '.join(_FORMATS)}") from error
+        except Image.DecompressionBombError as error:
+            raise InputError(f"{path} has too many pixels; the limit is {MAX_PIXELS:,}") from error
+        except (OSError, SyntaxError, ValueError) as error:
+            raise InputError(f"cannot decode the image {path}: {first_line(error)}") from error
+
+
+def _check_pixels(picture: Image.Image, name: str | Path) -> None:
+    if picture.width * picture.height > MAX_PIXELS:
+        raise InputError(
+            f"{name} has {picture.width} x {picture.height} pixels; the limit is {MAX_PIXELS:,}"
+        )
+
+
+def _rgb(picture: Image.Image) -> Image.Image:
+    whole, (width, height) = Image.new("RGB", picture.size), picture.size
+    rows = max(1, _BAND_PIXELS // max(1, width))
+    for top in range(0, height, rows):
+        whole.paste(_rgb_band(picture.crop((0, top, width, min(top + rows, height)))), (0, top))
+    return whole
+
+
+def _rgb_band(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255 instead of scaling
         values = np.asarray(picture)
         if picture.mode == "F" or values.min() < 0 or values.max() > 65535:

@@ -1,9 +1,13 @@
 """From settings to scenes with features: reader, records and feature store in a row."""
 
+import collections
+import dataclasses
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from data_pipelines import cache
 from data_pipelines.detections import with_detections
@@ -16,10 +20,14 @@ from data_pipelines.readers import open_reader
 from data_pipelines.readers.base import Reader
 from data_pipelines.records.columns import COLUMNS
 from data_pipelines.settings import DataSettings
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
+from refexp_core.pixel_boxes import check_boxes
 from refexp_core.scene import Scene, check_scene
 
 logger = logging.getLogger(__name__)
+
+MISMATCHED = "images left out because their size is not the annotated one"
+_DETECTIONS_VERSION = 2  # as `Reader.version`
 
 
 def load_split(settings: DataSettings, split: str) -> list[Scene]:
@@ -71,6 +79,14 @@ def _load(reader: Reader, split: str) -> tuple[list[Scene], dict[str, int]]:
     from data_pipelines.records.pipeline import read_records  # imports TensorFlow
 
     scenes, notes = read_records(folder)
+    if paths := reader.image_paths(scene.image for scene in scenes):
+        scenes = [dataclasses.replace(s, image=paths.get(s.image, s.image)) for s in scenes]
+    if settings.skip_mismatched_images and isinstance(source, PixelFeatures):
+        mismatched = source.mismatched(scenes)
+        if len(mismatched) == len(scenes):
+            raise InputError(f"no image of {settings.dataset} {split} has its annotated size")
+        scenes = [scene for scene in scenes if scene.id not in mismatched]
+        notes |= {MISMATCHED: len(mismatched)} if mismatched else {}
     for note, count in notes.items():
         logger.warning("%s %s: %s: %d", settings.dataset, split, note, count)
     if not any(len(scene.boxes) for scene in scenes):
@@ -92,16 +108,17 @@ def _feature_source(reader: Reader, split: str) -> FeatureSource | None:
             )
         return reader.ready_features(split)
     if is_feature_file(features):
-        return FeatureFile(Path(features).expanduser())
+        return FeatureFile(local_path(features))
     return PixelFeatures(load_extractor(reader.settings), reader.image_folder())
 
 
 def _prepare_records(reader: Reader, split: str) -> Path:
     settings = reader.settings
     where = f"{settings.dataset} {split}"
-    detections = [Path(settings.detections).expanduser()] if settings.detections else []
+    detections = [local_path(settings.detections)] if settings.detections else []
     hashes = [cache.content_hash(path) for path in detections + reader.files(split)]
     ingredients = [list(COLUMNS), reader.version, reader.identity(split), hashes]
+    ingredients += [_DETECTIONS_VERSION] if detections else []
     folder = settings.cache_folder / "records" / cache.entry_name(split, ingredients)
 
     def build(unfinished: Path) -> None:
@@ -110,6 +127,8 @@ def _prepare_records(reader: Reader, split: str) -> Path:
 
         reader.notes.clear()
         scenes = _checked(reader.scenes(split), where)
+        if not reader.checks_boxes:
+            scenes = _on_scale(scenes, where, reader.notes)
         for path in detections:
             scenes = with_detections(scenes, path, reader.category_names(), reader.notes)
             scenes = _checked(scenes, str(path))
@@ -137,6 +156,18 @@ def _checked(scenes: Iterable[Scene], where: str) -> Iterator[Scene]:
         yield scene
     if not expression_ids:
         raise InputError(f"{where} has no expressions")
+
+
+def _on_scale(
+    scenes: Iterable[Scene], where: str, notes: collections.Counter[str]
+) -> Iterator[Scene]:
+    boxes, sizes = [], []
+    for scene in scenes:
+        boxes.append(scene.boxes)
+        sizes.append((scene.width, scene.height))
+        yield scene
+    counts = [len(each) for each in boxes]
+    notes.update(check_boxes(np.concatenate(boxes), np.repeat(sizes, counts, axis=0), where))
 
 
 def _require_labels(scenes: Iterable[Scene], settings: DataSettings) -> None:

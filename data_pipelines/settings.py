@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,6 +75,9 @@ class DataSettings:
         detections: A file of detected boxes to replace the annotated ones; empty for none.
         split_by: The RefCOCO family's split scheme; empty for the usual one.
         patch_size: The side of a `patch`, in pixels.
+        images: The pictures' folder; empty for the dataset's usual one.
+        skip_mismatched_images: Whether to leave out, and count, the pictures whose size is not the
+            annotated one.
     """
 
     dataset: str
@@ -86,6 +89,8 @@ class DataSettings:
     patch_size: int = 16
     resnet: ResNetSettings = ResNetSettings()
     shapes: ShapesSettings = ShapesSettings()
+    images: str = ""
+    skip_mismatched_images: bool = False
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "DataSettings":
@@ -98,7 +103,7 @@ class DataSettings:
     def cache_folder(self) -> Path:
         """The folder of this dataset's prepared data."""
         default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "refexp"
-        return Path(self.cache_dir or default).expanduser().absolute() / self.dataset
+        return local_path(self.cache_dir or default).absolute() / self.dataset
 
 
 def _from_dict(cls: Any, values: Mapping[str, Any], where: str) -> Any:

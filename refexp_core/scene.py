@@ -1,11 +1,14 @@
 """One image with its objects and expressions: what every reader yields."""
 
 import dataclasses
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from refexp_core import limits
 from refexp_core.errors import InputError
+from refexp_core.pixel_boxes import check_boxes, clip_boxes
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -68,6 +71,43 @@ class Scene:
     regions: np.ndarray | None = None
 
 
+def make_scene(
+    name: str,
+    size: Any,
+    boxes: Any,
+    labels: Sequence[Sequence[str]] = (),
+    features: Any = None,
+    texts: Sequence[str] = (),
+) -> Scene:
+    """A checked scene with clipped boxes, from what a user gives a run or an export."""
+    where = f"image {name}"
+    if any(isinstance(names, str) for names in (texts, *labels)):
+        raise InputError(f"{where}: expressions, and each object's labels, must be lists")
+    sides, boxes = _numbers(size, f"the size of {where}"), _numbers(boxes, f"the boxes of {where}")
+    if sides.shape != (2,) or not np.isfinite(sides).all() or (sides % 1).any():
+        raise InputError(f"the size {size!r:.60} is not (width, height) in whole pixels")
+    width, height = map(int, sides)
+    scene = Scene(
+        name,
+        width,
+        height,
+        np.atleast_2d(boxes) if boxes.size else boxes.reshape(0, 4),
+        tuple(Expression(f"{name}.{number}", text) for number, text in enumerate(texts)),
+        tuple(map(tuple, labels)),
+        features=None if features is None else _numbers(features, f"the features of {where}"),
+    )
+    check_scene(scene)
+    check_boxes(scene.boxes, (width, height), where, strays=0)
+    return dataclasses.replace(scene, boxes=clip_boxes(scene.boxes, width, height))
+
+
+def _numbers(values: Any, what: str) -> np.ndarray:
+    try:
+        return np.asarray(values, np.float32).copy()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what}: {values!r:.60} is no array of numbers") from error
+
+
 def check_scene(scene: Scene) -> None:
     """Refuses a scene whose annotations do not fit together."""
     count = len(scene.boxes)
@@ -94,6 +134,16 @@ def check_scene(scene: Scene) -> None:
         for region in expression.regions or ():
             if scene.regions is None or not 0 <= region < len(scene.regions):
                 raise InputError(f"expression {expression.id} names a region that {where} lacks")
+
+
+def check_labels(scene: Scene) -> None:
+    """Refuses a scene that a model of labels could not see all of."""
+    for index in range(len(scene.boxes)):
+        if not (scene.labels and scene.labels[index]):
+            raise InputError(
+                f"the run's features are labels, but in image {scene.id} box {index} has none: "
+                'give each box its "labels", as [CLASS, ATTRIBUTE, ...]'
+            )
 
 
 def check_features(scene: Scene, features: np.ndarray, size: int) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from data_pipelines.features.extractor import Extractor
 from data_pipelines.features.patch import PatchExtractor
 from data_pipelines.settings import DataSettings
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 __all__ = ["Extractor", "is_feature_file", "load_extractor"]
 
@@ -22,7 +22,7 @@ def load_extractor(settings: DataSettings) -> Extractor:
         return PatchExtractor(settings.patch_size)
     if features in ("labels", "release") or is_feature_file(features):
         raise InputError(f"the features {features!r} cannot be computed from an image")
-    path = Path(features).expanduser()
+    path = local_path(features)
     if not features or not (path.is_dir() or ("/" in features and not path.exists())):
         raise InputError(
             f"unknown features {features!r}; give labels, patch, release, a .h5 file, "

@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import contextlib
 import os
 from collections.abc import Generator, Sequence
 from pathlib import Path
@@ -12,7 +13,9 @@ import numpy as np
 from data_pipelines.cache import file_stamp
 from data_pipelines.features.extractor import Extractor
 from data_pipelines.features.source import FeatureSource
-from data_pipelines.images import read_image
+from data_pipelines.images import read_image, upright_size
+from refexp_core.errors import InputError
+from refexp_core.limits import MAX_PIXELS
 from refexp_core.scene import Scene
 
 _THREADS = min(8, os.cpu_count() or 1)
@@ -26,15 +29,43 @@ class PixelFeatures(FeatureSource):
         self.image_folder = image_folder
 
     def identity(self, scenes: Sequence[Scene]) -> Any:
+        if missing := [s.image for s in scenes if not (self.image_folder / s.image).exists()]:
+            raise InputError(
+                f"{self.image_folder / missing[0]} does not exist ({len(missing):,} of "
+                f"{len(scenes):,} images are missing); data.images can name their folder"
+            )
         stamps = [file_stamp(self.image_folder / scene.image) for scene in scenes]
         return [self.extractor.identity, stamps]
 
+    def mismatched(self, scenes: Sequence[Scene]) -> dict[str, str]:
+        """What is wrong with each picture whose size is not the annotated one, by scene id."""
+        found = {}
+        for scene in scenes:
+            annotated = (scene.width, scene.height)
+            with contextlib.suppress(InputError):  # extraction reports it, and keeps its progress
+                width, height = upright_size(self.image_folder / scene.image, annotated)
+                if (width, height) != annotated:
+                    found[scene.id] = (
+                        f"{scene.image} is {width} x {height}, "
+                        f"but is annotated as {scene.width} x {scene.height}"
+                    )
+        return found
+
     def rows(self, scenes: Sequence[Scene]) -> Generator[np.ndarray, None, None]:
+        if mismatched := self.mismatched(scenes):
+            raise InputError(
+                f"in {self.image_folder}, {len(mismatched):,} of the images do not have their "
+                "annotated size once upright; mend them, or leave them out with "
+                f"data.skip_mismatched_images=True: {'; '.join(mismatched.values())}"
+            )
+        # The threads together hold no more pixels than one picture may have.
+        largest = max((scene.width * scene.height for scene in scenes), default=1)
+        threads = max(1, min(_THREADS, MAX_PIXELS // largest))
         ahead: collections.deque[concurrent.futures.Future] = collections.deque()
-        with concurrent.futures.ThreadPoolExecutor(_THREADS) as pool:
+        with concurrent.futures.ThreadPoolExecutor(threads) as pool:
             for scene in scenes:
                 ahead.append(pool.submit(self._preprocess, scene))
-                if len(ahead) > 2 * _THREADS:
+                if len(ahead) > 2 * threads:
                     yield self.extractor.encode(ahead.popleft().result())
             while ahead:
                 yield self.extractor.encode(ahead.popleft().result())

@@ -2,13 +2,14 @@
 
 import abc
 import collections
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from data_pipelines.features.source import FeatureSource
+from data_pipelines.image_paths import find_images
 from data_pipelines.settings import DataSettings
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
 
 
@@ -19,12 +20,14 @@ class Reader(abc.ABC):
         version: Raised whenever the same files would give other scenes, to retire cached ones.
         default_splits: The splits to train and to validate on.
         split_schemes: The values that `data.split_by` may take.
+        checks_boxes: Whether `scenes` has checked the scale of its boxes already.
         notes: Counts of whatever `scenes` left out or could not match, by description.
     """
 
     version = 1
     default_splits = ("train", "val")
     split_schemes: tuple[str, ...] = ()
+    checks_boxes = False
 
     def __init__(self, settings: DataSettings) -> None:
         self.settings = settings
@@ -48,7 +51,16 @@ class Reader(abc.ABC):
 
     def image_folder(self) -> Path:
         """The folder that `Scene.image` is relative to."""
+        if self.settings.images:
+            return _folder("data.images", self.settings.images)
+        return self.usual_image_folder()
+
+    def usual_image_folder(self) -> Path:
         return self.source
+
+    def image_paths(self, names: Iterable[str]) -> Mapping[str, str]:
+        """Where the pictures lie within `image_folder`, for those of `names` that may differ."""
+        return find_images(names, self.image_folder()) if self.settings.images else {}
 
     def ready_features(self, split: str) -> FeatureSource:
         """The features that come with the dataset."""
@@ -74,8 +86,12 @@ class Reader(abc.ABC):
         """The dataset's folder, which exists."""
         if not self.settings.source:
             raise InputError(f"{self.settings.dataset} needs data.source, the dataset's folder")
-        folder = Path(self.settings.source).expanduser()
-        if not folder.is_dir():
-            problem = "is not a folder" if folder.exists() else "does not exist"
-            raise InputError(f"data.source {folder} {problem}")
-        return folder
+        return _folder("data.source", self.settings.source)
+
+
+def _folder(field: str, name: str) -> Path:
+    folder = local_path(name)
+    if not folder.is_dir():
+        problem = "is not a folder" if folder.exists() else "does not exist"
+        raise InputError(f"{field} {folder} {problem}")
+    return folder

@@ -5,8 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.boxes import Box, as_box, stack_boxes
-from data_pipelines.files import as_id, as_index, as_label, as_labels, as_text, parsing, read_json
+from data_pipelines.boxes import Box, as_box, stack_boxes, upright
+from data_pipelines.files import (
+    as_attributes,
+    as_id,
+    as_index,
+    as_label,
+    as_text,
+    parsing,
+    read_json,
+)
+from refexp_core.errors import InputError
 from refexp_core.scene import Expression, Scene
 
 
@@ -44,8 +53,7 @@ class CocoFile:
 
     def __init__(self, path: Path) -> None:
         content = read_json(path, object_hook=_without_outline)
-        with parsing(path):
-            images, annotations = list(content["images"]), list(content["annotations"])
+        images, annotations = (_list(content, key, path) for key in ("images", "annotations"))
         with parsing(f"a category of {path}"):
             self.category_names = {
                 as_id(entry["id"]): as_label(entry["name"])
@@ -77,16 +85,27 @@ class CocoFile:
         if name in image.rows:
             raise ValueError(f"another annotation of image {image_id} has the id {name} too")
         image.rows[name] = len(image.boxes)
-        image.boxes.append(as_box(entry["bbox"]))
+        image.boxes.append(upright(as_box(entry["bbox"]), entry))
         image.labels.append(self._labels(entry))
 
     def _labels(self, entry: dict[str, Any]) -> tuple[str, ...]:
         if entry.get("category_id") is None:
             return ()
         category = as_id(entry["category_id"])
-        attributes = entry.get("attributes")  # labelling tools keep a mapping of their own here
-        words = as_labels(attributes) if isinstance(attributes, list) else ()
+        words = as_attributes(entry.get("attributes"))
         return (self.category_names.get(category, category), *words)
+
+
+def _list(content: Any, key: str, path: Path) -> list[Any]:
+    if isinstance(content, dict) and isinstance(content.get(key), list):
+        return content[key]
+    first = content[0] if isinstance(content, list) and content else None
+    if isinstance(first, dict) and ("data" in first or "annotation_id" in first):
+        raise InputError(f"{path} looks like Label Studio's own JSON, not COCO; export it as COCO")
+    raise InputError(
+        f"{path} is not COCO JSON, which is an object with the lists images and annotations: "
+        f"it has no list {key!r}"
+    )
 
 
 def with_forward_slashes(file_name: str) -> str:

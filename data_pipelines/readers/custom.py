@@ -4,25 +4,30 @@ import collections
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from data_pipelines.boxes import clip_boxes, refuse_corner_boxes, stack_boxes
+from data_pipelines.boxes import stack_boxes
 from data_pipelines.detections import UNCOVERED, among_candidates, covering
 from data_pipelines.features.ready import FeatureFile
 from data_pipelines.features.source import FeatureSource
+from data_pipelines.image_paths import NameIndex, find_images
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.coco import CocoFile, CocoImage, with_forward_slashes
 from data_pipelines.readers.expression_file import SUFFIXES, Row, read_expression_file
 from refexp_core.errors import InputError
+from refexp_core.pixel_boxes import check_boxes, clip_boxes
 from refexp_core.scene import Expression, Scene
 
 _VALIDATION_SHARE = 0.1  # of the images, where the table names no splits
 
 
 class CustomReader(Reader):
+    version = 2
+    checks_boxes = True  # before it clips them
+
     def splits(self) -> list[str]:
         return sorted(self._rows)
 
@@ -33,16 +38,21 @@ class CustomReader(Reader):
         return self._expressions_file.suffix
 
     def scenes(self, split: str) -> Iterator[Scene]:
-        self._refuse_corner_boxes()
+        self._check_boxes()
         others = [by_image for name, by_image in self._rows.items() if name != split]
         for image, rows in self._rows[split].items():
             if any(image in other for other in others):
                 self.notes["images that are in another split too"] += 1
             yield self._scene(self._coco.images[image], rows)
 
-    def image_folder(self) -> Path:
+    def usual_image_folder(self) -> Path:
         folder = self.source / "images"
         return folder if folder.is_dir() else self.source
+
+    def image_paths(self, names: Iterable[str]) -> Mapping[str, str]:
+        # Those of every split, so that no picture is taken for another of the same base name.
+        listed = (image.file_name for image in self._coco.images.values())
+        return find_images(listed, self.image_folder(), self.source)
 
     def ready_features(self, split: str) -> FeatureSource:
         return FeatureFile(self.source / "features.h5")
@@ -80,7 +90,7 @@ class CustomReader(Reader):
                 )
         return tuple(sorted(image.rows[target] for target in row.targets))
 
-    def _refuse_corner_boxes(self) -> None:
+    def _check_boxes(self) -> None:
         images = self._coco.images
         annotated = [(box, image) for image in images.values() for box in image.boxes]
         targets = [
@@ -92,7 +102,8 @@ class CustomReader(Reader):
         ]
         for path, pairs in ((self._boxes_file, annotated), (self._expressions_file, targets)):
             sizes = [(image.width, image.height) for _, image in pairs]
-            refuse_corner_boxes(stack_boxes([box for box, _ in pairs]), sizes, path)
+            strays = check_boxes(stack_boxes([box for box, _ in pairs]), sizes, path)
+            self.notes.update({f"{note}, in {path.name}": n for note, n in strays.items() if n})
 
     @functools.cached_property
     def _rows(self) -> dict[str, dict[str, list[Row]]]:
@@ -117,9 +128,11 @@ class CustomReader(Reader):
             by_name[image.file_name].append(image)
         for image in self._coco.images.values():
             by_name.setdefault(image.id, [image])
+        index = NameIndex(image.file_name for image in self._coco.images.values())
         images = []
         for row in rows:
-            found = by_name.get(with_forward_slashes(row.image), [])
+            name = with_forward_slashes(row.image)
+            found = by_name.get(name) or [i for n in index.ending_alike(name) for i in by_name[n]]
             if len(found) != 1:
                 how_often = "more than once" if found else "nowhere"
                 raise InputError(

@@ -1,15 +1,16 @@
 """The user's own expressions: a table as CSV, or as JSON lines."""
 
+import collections
 import csv
 import dataclasses
-import itertools
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.boxes import Box, as_box
+from data_pipelines.boxes import Box, as_box, upright
 from data_pipelines.files import as_id, as_text, opening, parsing
 from refexp_core.errors import InputError
 
@@ -17,7 +18,13 @@ SUFFIXES = (".csv", ".tsv", ".jsonl")
 
 _DELIMITERS = ",;\t"
 _BOX_COLUMNS = ("x", "y", "w", "h")
+_TURN_COLUMNS: tuple[str, ...] = ("rotation", "angle", "theta")
 _SYNONYMS = {"expression": "text", "sentence": "text", "bbox": "box"}
+_SPLIT_COLUMN = re.compile(r".*split.*|(sub)?set|partition|fold|is.?(train|val|test)(ing|id)?")
+_SPLIT_VALUE = re.compile(r"(train|test)(ing|[ab]|[-_]\w+)?|val(id|idation)?|dev|eval|hold.?out")
+# A whole cell between tabs, quoted as spreadsheets do it.
+_QUOTED = r'"(?:[^"{}]|"")*+"(?= *(?![^\t\n]))'
+_CELL_START = r"(?<![^\t\n]) *"
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -37,13 +44,29 @@ class Row:
 def read_expression_file(path: Path) -> list[Row]:
     """The file's rows. One without an id gets its place among the rows, counted from 1."""
     rows: list[Row] = []
+    columns: collections.Counter[str] = collections.Counter()
+    split_words: dict[str, list[str]] = collections.defaultdict(list)
     with opening(path), path.open(encoding="utf-8-sig") as file:
         split_lines = _json_lines if path.suffix.lower() == ".jsonl" else _table_lines
         for line, cells in split_lines(file, path):
             with parsing(f"line {line} of {path}"):
-                rows.append(_row(line, _filled(cells), default_id=len(rows) + 1))
+                values = _filled(cells)
+                rows.append(_row(line, values, default_id=len(rows) + 1))
+            columns.update(values.keys())
+            for name, value in values.items():
+                if isinstance(value, str) and _SPLIT_VALUE.fullmatch(value.lower()):
+                    split_words[name].append(value.lower())
     if not rows:
         raise InputError(f"{path} has no expressions")
+    for name in () if "split" in columns else columns:
+        words = split_words[name]  # "train" alone may be the vehicle
+        if _SPLIT_COLUMN.fullmatch(name) or (
+            len(words) > columns[name] / 2 and {*words} - {"train"}
+        ):
+            raise InputError(
+                f"the column {name!r} of {path} seems to hold the splits, but only one called "
+                "split is read: rename it, or remove it to have a tenth of the images held out"
+            )
     return rows
 
 
@@ -68,9 +91,8 @@ def _table_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, Iterab
     else:
         return
     delimiter = max(_DELIMITERS, key=first.count)
-    table = csv.reader(
-        itertools.chain([first], lines), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    text = _tab_separated(first, lines) if delimiter == "\t" else first + "".join(lines)
+    table = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1  # where the current row starts; a quoted cell can span several
     try:
         header = [_column_name(name) for name in next(table)]
@@ -86,11 +108,31 @@ def _table_lines(lines: Iterator[str], path: Path) -> Iterator[tuple[int, Iterab
                     f"line {line} of {path} has {len(cells)} cells under {len(header)} columns; "
                     f"put a cell that contains {delimiter!r} in double quotes"
                 )
+            for cell in cells:
+                if 0 < cell.count("\n") * (len(header) - 1) <= cell.count(delimiter):
+                    raise InputError(
+                        f"line {line} of {path} opens a quote that runs over whole rows; put a "
+                        "cell that contains quotes in double quotes, and double those within"
+                    )
             if any(cell.strip() for cell in cells):
                 yield line, zip(header, cells, strict=False)
             line = skipped + table.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line} of {path} has a misplaced quote: {error}") from error
+
+
+def _tab_separated(header: str, lines: Iterable[str]) -> str:
+    """The table as `csv` reads it. Spreadsheets quote cells, but other tools leave quotes be."""
+    quoted_in_line = re.compile(_CELL_START + _QUOTED.format(r"\n"))
+    tabs = header.count("\t")
+    text = header + "".join(
+        quoted_in_line.sub(lambda cell: cell[0].replace("\t", " "), line)
+        if line.count("\t") > tabs
+        else line
+        for line in lines
+    )
+    cell = _CELL_START + "(?:(" + _QUOTED.format(r"\t") + r') *|("[^\t\n]*))'
+    return re.sub(cell, lambda m: m[1] or '"' + m[2].replace('"', '""') + '"', text)
 
 
 def _column_name(name: str) -> str:
@@ -150,10 +192,13 @@ def _box(values: dict[str, Any]) -> Box:
         numbers = [values[name] for name in _BOX_COLUMNS]
     else:
         raise ValueError("it has neither a target nor a box (if it names no object, write none)")
-    return as_box([_number(item) if isinstance(item, str) else item for item in numbers])
+    turns = {name: _number(values[name]) for name in _TURN_COLUMNS if name in values}
+    return upright(as_box([_number(item) for item in numbers]), turns)
 
 
-def _number(text: str) -> float:
+def _number(text: Any) -> Any:
+    if not isinstance(text, str):
+        return text
     try:
         # A decimal comma, unless three digits follow: 1,234 could be either number.
         return float(re.sub(r"^(-?\d+),(?!\d{3}$)", r"\1.", text))

@@ -59,7 +59,7 @@ class GqaReader(Reader):
         detected = self._objects().scenes([scene.id for scene in annotated])
         return map(self._among_detected, annotated, detected)
 
-    def image_folder(self) -> Path:
+    def usual_image_folder(self) -> Path:
         return self.source / "images"
 
     def ready_features(self, split: str) -> FeatureSource:

@@ -11,7 +11,7 @@ from data_pipelines.files import as_index, hdf5_array, open_hdf5, opening, parsi
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.clevr import HEIGHT, WIDTH
 from data_pipelines.settings import DataSettings, ResNetSettings
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Expression, Scene
 
 RELEASE_RESNET = "timm/resnet101.tv_in1k"  # what the released features were made with
@@ -21,7 +21,7 @@ _MARKERS = ("<NULL>", "<START>", "<END>")
 
 def is_mganet_release(source: str) -> bool:
     """Whether the folder has the release's files rather than the official ones."""
-    folder = Path(source).expanduser()
+    folder = local_path(source)
     return bool(source) and not (folder / "scenes").is_dir() and bool(_splits(folder))
 
 

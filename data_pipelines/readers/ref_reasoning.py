@@ -51,7 +51,7 @@ class RefReasoningReader(Reader):
             expressions = self._with_referents(by_image.pop(scene.id), scene)
             yield dataclasses.replace(scene, expressions=tuple(expressions))
 
-    def image_folder(self) -> Path:
+    def usual_image_folder(self) -> Path:
         return self.source / "images"
 
     def ready_features(self, split: str) -> FeatureSource:

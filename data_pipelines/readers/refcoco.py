@@ -17,6 +17,9 @@ _IMAGE_FOLDERS = (
     "../images/mscoco/images/train2014",
     "images/mscoco/images/train2014",
     "images/train2014",
+    "../images/train2014",
+    "train2014",
+    "../train2014",
     "images",
 )
 _LENGTH_BANDS = ((2, "1-2 words"), (4, "3-4 words"), (7, "5-7 words"))
@@ -43,7 +46,7 @@ class RefCocoReader(Reader):
         for image, expressions in by_image.items():
             yield self._instances.images[image].scene(expressions)
 
-    def image_folder(self) -> Path:
+    def usual_image_folder(self) -> Path:
         folders = [self._folder / name for name in _IMAGE_FOLDERS]
         return next(filter(Path.is_dir, folders), folders[0]).resolve()
 

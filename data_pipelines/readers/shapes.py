@@ -33,13 +33,15 @@ class ShapesReader(Reader):
         folder = self._generated(split)
         return clevr.read_split(folder, split, images=f"{folder.name}/images/{split}")
 
-    def image_folder(self) -> Path:
+    def usual_image_folder(self) -> Path:
         return self.settings.cache_folder / "generated"
 
     def _generated(self, split: str) -> Path:
         wanted = self._split_settings(split)
         code = [cache.content_hash(p) for p in sorted(Path(shapes.__file__).parent.glob("*.py"))]
-        folder = self.image_folder() / cache.entry_name(split, [dataclasses.asdict(wanted), code])
+        folder = self.usual_image_folder() / cache.entry_name(
+            split, [dataclasses.asdict(wanted), code]
+        )
         cache.build_once(folder, lambda unfinished: shapes.write_split(unfinished, split, wanted))
         return folder
 

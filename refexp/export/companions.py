@@ -10,7 +10,10 @@ from refexp.run import FORMAT_VERSION, Run
 
 PACKAGE = "refexp_portable"
 # The part of refexp_core that needs NumPy only.
-_CORE = ("__init__.py", "batch.py", "errors.py", "limits.py", "scene.py", "batching", "text")
+_CORE = (
+    *("__init__.py", "batch.py", "errors.py", "limits.py", "pixel_boxes.py", "scene.py"),
+    *("batching", "text"),
+)
 
 _README = """\
 # {model} for {format}

@@ -1,5 +1,7 @@
 """Pictures, boxes and features, in the forms that users hold them."""
 
+import numbers
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +11,12 @@ from PIL import Image
 
 from data_pipelines.box_files import Labels, listed_boxes, read_boxes
 from data_pipelines.features import is_feature_file
+from data_pipelines.features.by_image import array_name
 from data_pipelines.files import hdf5_array, open_hdf5, opening, parsing
 from data_pipelines.images import read_image, upright_rgb
-from refexp_core.errors import InputError
+from data_pipelines.settings import DataSettings
+from refexp_core.errors import InputError, local_path
+from refexp_core.scene import Scene
 
 ImageInput = str | Path | Image.Image | np.ndarray | tuple[int, int]
 BoxesInput = str | Path | np.ndarray | Sequence[Any]
@@ -20,11 +25,14 @@ FeaturesInput = str | Path | np.ndarray
 
 def as_picture(image: ImageInput) -> tuple[Image.Image | None, tuple[int, int]]:
     """The upright RGB picture and its size. Where `image` is only a size, there is no picture."""
-    if isinstance(image, tuple):
-        if len(image) != 2 or not all(isinstance(side, int | np.integer) for side in image):
-            raise InputError(f"the size {image!r:.60} is not (width, height) in whole pixels")
-        return None, (int(image[0]), int(image[1]))
-    if isinstance(image, str | Path):
+    if isinstance(image, tuple) and all(isinstance(side, numbers.Number) for side in image):
+        return None, image
+    if isinstance(image, list | tuple | set):
+        raise InputError(
+            f"the image is a {type(image).__name__}, {image!r:.60}; give one image in each call: "
+            "a path, a PIL image, a uint8 array or the tuple (width, height)"
+        )
+    if isinstance(image, str | os.PathLike):
         picture = read_image(image)
     else:
         with parsing("the image"):
@@ -33,23 +41,22 @@ def as_picture(image: ImageInput) -> tuple[Image.Image | None, tuple[int, int]]:
     return picture, picture.size
 
 
-def as_boxes(boxes: BoxesInput, width: int, height: int) -> tuple[np.ndarray, tuple[Labels, ...]]:
-    """The boxes of a file or of a list, clipped to the picture, and their labels."""
-    if isinstance(boxes, str | Path):
-        return read_boxes(boxes, width, height)
-    return listed_boxes(boxes, width, height, "the list")
+def as_boxes(boxes: BoxesInput) -> tuple[np.ndarray, tuple[Labels, ...]]:
+    """The boxes of a file or of a list, and their labels."""
+    if isinstance(boxes, str | os.PathLike):
+        return read_boxes(boxes)
+    return listed_boxes(boxes, "the list")
 
 
-def as_features(features: FeaturesInput, image_id: str) -> np.ndarray:
-    """A float32 copy of an array, or the array in a `.npy` or an HDF5 file."""
-    if not isinstance(features, str | Path):
-        with parsing("the array of features"):
-            return np.array(features, np.float32)
-    path = Path(features)
+def read_features(
+    name: str | Path, picture: Path | None, scene: Scene, data: DataSettings
+) -> np.ndarray:
+    """The array in a `.npy` file, or the picture's in an HDF5 file."""
+    path = local_path(name)
     if is_feature_file(path.name):
         with open_hdf5(path) as file, opening(path):
-            name = next(iter(file)) if len(file) == 1 else image_id
-            return hdf5_array(file, name)[()].astype(np.float32)
+            key = array_name(path, list(file), picture, scene, data)
+            return hdf5_array(file, key)[()].astype(np.float32)
     with opening(path), path.open("rb") as file:
         try:
             return np.lib.format.read_array(file, allow_pickle=False).astype(np.float32)

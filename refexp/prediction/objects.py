@@ -2,19 +2,18 @@
 
 import dataclasses
 import functools
+import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
-from data_pipelines.box_files import Labels
 from data_pipelines.features import Extractor, is_feature_file, load_extractor
 from data_pipelines.readers.mganet_release import RELEASE_RESNET
 from data_pipelines.settings import DataSettings
 from refexp.prediction import inputs
-from refexp_core.errors import InputError
-from refexp_core.scene import Scene, check_features, check_scene
+from refexp_core.errors import InputError, local_path
+from refexp_core.scene import Scene, check_features, check_labels, check_scene, make_scene
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,25 +46,30 @@ class ObjectEncoder:
         features: inputs.FeaturesInput | None,
     ) -> EncodedImage:
         picture, size = inputs.as_picture(image)
-        name = Path(image).stem if isinstance(image, str | Path) else "in memory"
+        path = local_path(image) if isinstance(image, str | os.PathLike) else None
+        name = path.stem if path else "in memory"
         if features is not None and boxes is None:
             raise InputError("features need the boxes that they describe")
         if features is not None and self.features == "labels":
             raise InputError("the run's features are labels: give each box its labels, no features")
         extractor = self._extractor if features is None else None  # it may refuse, so it is first
 
-        found, labels = self._detect(picture) if boxes is None else inputs.as_boxes(boxes, *size)
-        scene = Scene(name, *size, found, labels=labels)
-        check_scene(scene)
-        if features is not None:
-            rows, recipe = inputs.as_features(features, name), None
+        in_file = isinstance(features, str | os.PathLike)
+        if boxes is None:
+            scene = self._detect(name, picture)
+        else:
+            scene = make_scene(name, size, *inputs.as_boxes(boxes), None if in_file else features)
+        if isinstance(features, str | os.PathLike):
+            rows, recipe = inputs.read_features(features, path, scene, self._data), None
+        elif scene.features is not None:
+            rows, recipe = scene.features, None
         elif extractor is None:
-            _require_labels(scene)
+            check_labels(scene)
             return EncodedImage(scene, picture)
         elif picture is None:
             raise InputError(f"the run's features are {self.features}, which need the picture")
         else:
-            rows, recipe = extractor(picture, found), self._recipe
+            rows, recipe = extractor(picture, scene.boxes), self._recipe
         check_features(scene, rows, self._size)
         return EncodedImage(dataclasses.replace(scene, features=rows), picture, recipe)
 
@@ -73,7 +77,7 @@ class ObjectEncoder:
         """Refuses an image that was encoded for a run on other features."""
         scene = encoded.scene
         if self.features == "labels":
-            _require_labels(scene)
+            check_labels(scene)
         elif scene.features is None or encoded.recipe not in (None, self._recipe):
             raise InputError(f"image {scene.id} was encoded for a run on other features")
         else:
@@ -96,11 +100,13 @@ class ObjectEncoder:
 
         return detector.Detector(self._detector_name or detector.DEFAULT_DETECTOR)
 
-    def _detect(self, picture: Image.Image | None) -> tuple[np.ndarray, tuple[Labels, ...]]:
+    def _detect(self, name: str, picture: Image.Image | None) -> Scene:
         if picture is None:
             raise InputError("without a picture nothing can be detected: give the boxes")
         found = self._detector(picture)
-        return found.boxes, tuple((name,) for name in found.classes)
+        scene = Scene(name, *picture.size, found.boxes, labels=tuple(zip(found.classes)))
+        check_scene(scene)
+        return scene
 
 
 def _computable(data: DataSettings) -> DataSettings:
@@ -108,12 +114,3 @@ def _computable(data: DataSettings) -> DataSettings:
     if (data.dataset, data.features) == ("clevr_ref", "release"):
         return dataclasses.replace(data, features=RELEASE_RESNET)
     return data
-
-
-def _require_labels(scene: Scene) -> None:
-    for index in range(len(scene.boxes)):
-        if not (scene.labels and scene.labels[index]):
-            raise InputError(
-                f"the run's features are labels, but box {index} has none: give each box as "
-                '{"bbox": [x, y, w, h], "labels": [CLASS, ATTRIBUTE, ...]}'
-            )

@@ -10,7 +10,7 @@ from refexp_core.batch import Steps
 from refexp_core.errors import InputError
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.reader import Reader, Reading
-from refexp_core.text.vocabulary import Vocabulary
+from refexp_core.text.vocabulary import LabelVocabulary, Vocabulary
 
 
 class Encoded(NamedTuple):
@@ -27,7 +27,8 @@ class Encoder:
     """All that a run knows of its inputs. `labels` is None where the features come from pixels."""
 
     def __init__(self, reader: Reader, words: Vocabulary, labels: Vocabulary | None = None) -> None:
-        self.reader, self.words, self.labels = reader, words, labels
+        self.reader, self.words = reader, words
+        self.labels = None if labels is None else LabelVocabulary(labels.names)
         self.attendable = np.array([False, *map(reader.attends_to, words.names[1:])])
         self._encoded: dict[str, tuple[Any, ...]] = {}
 

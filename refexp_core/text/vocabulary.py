@@ -1,5 +1,6 @@
 """Names and their ids, for words and for labels."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -26,4 +27,32 @@ class Vocabulary:
     def grown(self, counts: Counter[str], min_count: int = 1) -> "Vocabulary":
         """This vocabulary, followed by the new names that occur often enough."""
         new = {name for name, count in counts.items() if count >= min_count} - set(self.names)
-        return Vocabulary((*self.names, *sorted(new)))
+        return type(self)((*self.names, *sorted(new)))
+
+
+class LabelVocabulary(Vocabulary):
+    """Labels match in any letter case and spacing, and new ones are kept in lower case.
+
+    An exact match comes first, since a stored run may have weights for both `Cup` and `cup`.
+    """
+
+    def __init__(self, names: Iterable[str] = (PAD, START, END, UNKNOWN)) -> None:
+        super().__init__(names)
+        self._ids = {_folded(name): index for name, index in self._ids.items()} | self._ids
+
+    def __contains__(self, name: str) -> bool:
+        return self.ids([name]) != [self.unknown]
+
+    def ids(self, names: Iterable[str]) -> list[int]:
+        return super().ids(name if name in self._ids else _folded(name) for name in names)
+
+    def grown(self, counts: Counter[str], min_count: int = 1) -> Vocabulary:
+        new: Counter[str] = Counter()
+        for name, count in counts.items():
+            if name not in self:
+                new[_folded(name)] += count
+        return super().grown(new, min_count)
+
+
+def _folded(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())

@@ -60,6 +60,8 @@ def test_detections_and_annotations_are_cached_apart(tmp_path):
     [
         ([{"image_id": "a", "bbox": LEFT}], "its ids are like 'a', and the split's like '2'"),
         ([{"image_id": 1, "bbox": [100, 50, 160, 90]}], "look like corners"),
+        ([{"image_id": 1, "bbox": [0.1, 0.2, 0.3, 0.4]}], "fractions"),
+        ([{"image_id": 1, "bbox": [500, 500, 300, 400]}], "200 x 100"),
         ([{"image_id": 1}], "detection 0"),
         ({"1": [LEFT]}, "no JSON list"),
         ([{"image_id": 1, "bbox": LEFT}] * 513, "the limit is 512"),

@@ -1,8 +1,13 @@
+import struct
+import subprocess
+import sys
+import zlib
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from data_pipelines.images import read_image
+from data_pipelines.images import read_image, upright_size
 from tests.data_pipelines.made_up import refused, truncate
 
 ORANGE = Image.new("RGB", (8, 6), (255, 153, 0))
@@ -34,6 +39,40 @@ def test_exif_turns_the_picture_upright(tmp_path):
     np.testing.assert_array_equal(read_image(tmp_path / "phone.png", (8, 6)), upright)
     with refused("phone.png is 8 x 6", "EXIF", "annotated as 6 x 8"):
         read_image(tmp_path / "phone.png", (6, 8))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tiff", "webp"])
+@pytest.mark.parametrize("expected", [(6, 8), (8, 6), (1, 1)])
+def test_the_header_gives_the_upright_size(tmp_path, suffix, expected):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    ORANGE.save(path := tmp_path / f"phone.{suffix}", exif=exif)
+    assert upright_size(path, expected) == read_image(path).size == (6, 8)
+
+
+@pytest.mark.parametrize("side", [9_000, 13_000, 50_000])
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, side, recwarn):
+    ORANGE.save(path := tmp_path / "huge.png")
+    small = path.read_bytes()
+    header = b"IHDR" + struct.pack(">II", side, side) + small[24:29]
+    path.write_bytes(small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:])
+    with refused("huge.png", "the limit is 80,000,000"):
+        read_image(path)
+    assert not recwarn.list
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_a_large_picture_is_held_twice_at_most(tmp_path):
+    Image.new("RGBA", (8660, 5774), (0, 0, 0, 128)).save(tmp_path / "a.png", compress_level=1)
+    code = """
+import re, sys
+from data_pipelines.images import read_image
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+before, picture = peak(), read_image(sys.argv[1])
+assert picture.getextrema() == ((127, 127),) * 3
+print((peak() - before) / (picture.width * picture.height))
+"""
+    assert float(subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.png"])) < 10
 
 
 def test_bad_images_are_named(tmp_path):

@@ -137,3 +137,11 @@ def test_a_repeated_image_is_refused(tmp_path):
         content["scenes"] *= 2
     with refused("two images with the id CLEVR_val_0"):
         load_split(settings, "val")
+
+
+def test_a_public_layout_with_boxes_on_another_scale_is_refused(tmp_path):
+    settings = made_up.refcoco(tmp_path, {"unc": [made_up.ref(1, 11, "val", (0, "cup"))]})
+    with editing(tmp_path / "data/instances.json") as coco:
+        coco["images"][0] |= {"width": 50, "height": 25}
+    with refused("refcoco val", "outside the picture", "50 x 25"):
+        load_split(settings, "val")

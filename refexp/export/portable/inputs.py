@@ -11,8 +11,8 @@ import numpy as np
 from refexp_core.batch import Batch
 from refexp_core.batching.encoder import Encoder
 from refexp_core.batching.share import Group, Share
-from refexp_core.errors import InputError
-from refexp_core.scene import Expression, Scene, check_features, check_scene
+from refexp_core.errors import InputError, local_path
+from refexp_core.scene import Scene, check_features, check_labels, make_scene
 from refexp_core.text.graph import LanguageGraph
 from refexp_core.text.reader import Reader
 from refexp_core.text.vocabulary import Vocabulary
@@ -26,7 +26,7 @@ class InputMaker:
 
     An image is a dict of:
         size: `(width, height)` in pixels.
-        boxes: For each object, `(x, y, w, h)` in pixels.
+        boxes: For each object, `(x, y, w, h)` in pixels. They are clipped to the image.
         features: `[objects, size]`; or `labels`, a list of names for each object, if the model
             was trained on labels.
         expressions: A list of sentences.
@@ -41,10 +41,10 @@ class InputMaker:
     def open(cls, folder: str | Path) -> "InputMaker":
         """The one that goes with the export in `folder`."""
         facts, config, names = (
-            json.loads(Path(folder, f"{name}.json").read_bytes())
+            json.loads((local_path(folder) / f"{name}.json").read_bytes())
             for name in ("export", "config", "vocabulary")
         )
-        lines = Path(folder, "graphs.jsonl").read_bytes().splitlines()
+        lines = (local_path(folder) / "graphs.jsonl").read_bytes().splitlines()
         graphs = [LanguageGraph.from_json(json.loads(line)) for line in lines]
         reader = Reader(config["model"]["phrasing"], graphs)
         labels = names["labels"] and Vocabulary(names["labels"])
@@ -70,19 +70,9 @@ class InputMaker:
         for key in ("size", "boxes", described_by, "expressions"):
             if key not in image:
                 raise InputError(f"image {name} has no {key!r}")
-        texts, labels = image["expressions"], image.get("labels", ())
-        if any(isinstance(names, str) for names in (texts, *labels)):
-            raise InputError(f"image {name}: expressions, and each object's labels, must be lists")
-        width, height = image["size"]
-        scene = Scene(
-            name,
-            width,
-            height,
-            np.asarray(image["boxes"], np.float32),
-            tuple(Expression(f"{name}.{number}", text) for number, text in enumerate(texts)),
-            tuple(map(tuple, labels)),
-            features=np.asarray(image.get("features", ()), np.float32),
-        )
-        check_scene(scene)
+        size, boxes, texts = image["size"], image["boxes"], image["expressions"]
+        scene = make_scene(name, size, boxes, image.get("labels", ()), image.get("features"), texts)
+        if described_by == "labels":
+            check_labels(scene)
         check_features(scene, self.encoder.features(scene), self.feature_size)
         return scene

@@ -78,12 +78,89 @@ def test_every_spelling_of_a_table_reads_the_same(tmp_path, name, table, windows
         ("image,text,box\na.png,dog,100 50 160 90", "look like corners"),
         ("image,text,target,split\na.png,cup,11,val\na.png,dog,12,", "line 3 of"),
         ("image,text,target,split\na.png,cup,11,trian", "its split is 'trian'"),
+        ("image,text,box\na.png,dog,0.5 0.5 0.3 0.4", "look like fractions"),
+        ("image,text,box\na.png,dog,500 500 300 400", "200 x 100"),
+        ("image,text,target,set\na.png,cup,11,train", "the column 'set'"),
+        ("image,text,target,Usage\na.png,cup,11,Training\na.png,dog,12,dev", "column 'usage'"),
+        ("image,text,target,is_test\na.png,cup,11,0", "the column 'is_test'"),
+        ('image,text,target\na.png,"cup,11\na.png,screen of 27",12', "runs over whole rows"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
     ],
 )
 def test_bad_tables_are_refused_with_the_cause(tmp_path, table, message):
     with refused("expressions.csv", message):
         expressions(made_up.custom(tmp_path, table), "val")
+
+
+@pytest.mark.parametrize(
+    ("cells", "texts"),
+    [
+        (['"big cup', "the lamp", 'screen of 27"'], None),
+        (['"STOP" sign', '"a" or "b"', 'the "x"'], None),
+        (['"the ""big"" cup"', '"two\nlines"'], ['the "big" cup', "two\nlines"]),
+    ],
+)
+@pytest.mark.parametrize("row", ["a.png\t{}\t11\ttrain\n", "a.png\t11\ttrain\t{}\n"])
+def test_quotes_between_tabs(tmp_path, cells, texts, row):
+    header = row.format("text").replace("a.png", "image").replace("11", "target")
+    table = header.replace("train", "split") + "".join(map(row.format, cells))
+    found = expressions(made_up.custom(tmp_path, table, "expressions.tsv"))
+    assert [expression.text for expression in found] == (texts or cells)
+
+
+def test_a_category_of_trains_is_no_split(tmp_path):
+    settings = made_up.custom(tmp_path, "image,text,target,category\na.png,the train,11,train")
+    assert [expression.category for expression in expressions(settings, "val")] == ["train"]
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        "brown, wet",
+        {"colour": "brown", "wet": True, "occluded": False, "rotation": 0.0, "track_id": 3},
+        {"looks": ["brown"], "wet": "true", "age": "__undefined__", "note": "", "size": None},
+    ],
+)
+def test_attributes_as_tools_write_them(tmp_path, attributes):
+    settings = made_up.custom(tmp_path, CLEAN)
+    with editing(tmp_path / "data/boxes.json") as coco:
+        coco["annotations"][1]["attributes"] = attributes
+    assert read(settings, "train")[0].labels[1] == ("dog", "brown", "wet")
+
+
+def test_rotation_in_the_annotations_and_in_the_table(tmp_path):
+    settings = made_up.custom(tmp_path, "image,text,box,rotation\na.png,cup,20 40 60 20,90")
+    with editing(tmp_path / "data/boxes.json") as coco:
+        coco["annotations"][0] |= {"bbox": [20, 40, 60, 20], "attributes": {"rotation": 90.0}}
+    (scene,) = read(settings, "val")
+    assert (scene.boxes[0].tolist(), scene.expressions[0].referents) == ([40, 20, 20, 60], (0,))
+
+
+def test_a_stray_box_among_many_is_counted(tmp_path):
+    settings = made_up.custom(tmp_path, CLEAN)
+    with editing(tmp_path / "data/boxes.json") as coco:
+        boxes = enumerate([[900, 10, 5, 5], *[LEFT] * 30], 100)
+        coco["annotations"] += [{"id": i, "image_id": 1, "bbox": box} for i, box in boxes]
+    reader = open_reader(settings)
+    list(reader.scenes("train"))
+    assert +reader.notes == {"boxes that lie outside their image, in boxes.json": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ([{"id": 1, "data": {"image": "a.png"}, "annotations": []}], "Label Studio"),
+        ([{"image_id": 1, "bbox": LEFT}], "not COCO"),
+        ({"shapes": [], "imagePath": "a.png"}, "no list 'images'"),
+        ({"images": [], "annotations": None}, "no list 'annotations'"),
+        (None, "not COCO"),
+    ],
+)
+def test_other_json_is_not_taken_for_coco(tmp_path, content, message):
+    settings = made_up.custom(tmp_path, CLEAN)
+    made_up.write_json(tmp_path / "data/boxes.json", content)
+    with refused("boxes.json", message):
+        expressions(settings)
 
 
 def test_a_bad_json_line_is_named(tmp_path):
@@ -97,6 +174,8 @@ def test_a_bad_json_line_is_named(tmp_path):
         ({"id": 11}, "has the id 11 too"),
         ({"image_id": 3}, "no image has the id 3"),
         ({"bbox": [1, 2]}, "annotation 1 of"),
+        ({"bbox": [400, 200, 240, 160]}, "200 x 100"),
+        ({"attributes": 3}, "annotation 1 of"),
     ],
 )
 def test_bad_annotations_are_refused(tmp_path, change, message):

@@ -16,6 +16,7 @@ from refexp.prediction.predictor import Predictor
 from refexp.settings import Settings
 from refexp_core.batching.encoder import Encoder
 from refexp_core.text.vocabulary import Vocabulary
+from tests.data_pipelines import made_up
 from tests.refexp.prediction.runs import predictor_of, with_data
 from tests.scenes import FEATURE_SIZE
 
@@ -51,12 +52,37 @@ def test_boxes_past_the_edge_are_clipped():
 @pytest.mark.parametrize("name", ["f.npy", "f.h5"])
 def test_ready_features_come_from_a_file(tmp_path, name):
     rows = np.arange(24).reshape(2, 12)
-    Image.fromarray(PIXELS).save(tmp_path / "17.png")
+    Image.fromarray(PIXELS).save(tmp_path / "desk.png")
     np.save(tmp_path / "f.npy", rows)
     with h5py.File(tmp_path / "f.h5", "w") as file:
-        file.update({"16": -rows, "17": rows})
-    encoded = encoder("release").encode(tmp_path / "17.png", BOXES, tmp_path / name)
+        file.update({"chair": -rows, "desk": rows})
+    encoded = encoder("release").encode(tmp_path / "desk.png", BOXES, tmp_path / name)
     np.testing.assert_array_equal(encoded.scene.features, rows)
+
+
+def test_a_datasets_features_go_by_id_and_not_by_file_name(tmp_path):
+    source, boxes = tmp_path / "data", [made_up.LEFT, made_up.RIGHT]
+    coco = made_up.coco_content()
+    coco["images"][0]["file_name"], coco["images"][1]["file_name"] = "2.png", "1.png"
+    made_up.write_json(source / "boxes.json", coco)
+    arrays = {"1": np.full((2, 12), 1), "2": np.full((2, 12), 2)}
+    own, copy = (made_up.write_hdf5(f / "features.h5", arrays) for f in (source, tmp_path))
+    for name in ("2.png", "3.png"):
+        made_up.write_picture(source / name, (200, 100))
+
+    def first_feature(run, file, name="2.png", boxes=boxes):
+        return run.encode(source / name, boxes, file).scene.features[0, 0]
+
+    at_home, moved = encoder("release", source=str(source)), encoder("release")
+    assert first_feature(at_home, own) == first_feature(moved, own) == 1
+    assert first_feature(encoder(str(copy), source=str(source)), copy) == 1
+    for run in (at_home, moved):
+        with made_up.refused("may be that of the image with this id"):
+            first_feature(run, copy)
+    with made_up.refused("lists 3.png nowhere"):
+        first_feature(at_home, own, "3.png")
+    with made_up.refused("other boxes were given"):
+        first_feature(at_home, own, boxes=boxes[::-1])
 
 
 def test_a_pickle_is_not_opened(tmp_path):
@@ -79,6 +105,13 @@ def test_a_pickle_is_not_opened(tmp_path):
         ("patch", (PIXELS / 255, BOXES, None), "give uint8"),
         ("patch", (PIXELS, [[1, 2, 3]], None), "box 0 .* not four finite numbers"),
         ("patch", (PIXELS, [[40, 20, 55, 35]], None), "look like corners"),
+        ("patch", (["a.png", "b.png"], BOXES, None), "one image in each call"),
+        ("patch", (("a.png", "b.png"), BOXES, None), "one image in each call"),
+        ("patch", ("gs://bucket/a.png", BOXES, None), "is a URL"),
+        ("patch", (PIXELS, "s3://bucket/boxes.json", None), "is a URL"),
+        ("release", (PIXELS, BOXES, "https://example.com/f.npy"), "is a URL"),
+        ("release", (PIXELS, BOXES, ["a.npy", "b.npy"]), "no array of numbers"),
+        ("release", ((60.5, 40), BOXES, np.ones((2, 12))), "whole pixels"),
         ("patch", (PIXELS, BOXES * 300, None), "600 boxes; the limit is 512"),
     ],
 )
