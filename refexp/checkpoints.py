@@ -91,7 +91,7 @@ class Checkpoints:
             files.write_json(partial / _CHECKSUMS, checksums(partial))
             for item, tree in trees.items():
                 pairs = zip(*map(jax.tree.leaves, (tree, _read(partial / item))), strict=True)
-                if not all(np.array_equal(*pair, equal_nan=True) for pair in pairs):
+                if not all(np.array_equal(x, y, equal_nan=True) for x, y in pairs):
                     raise ValueError(f"its {item} read back differently")
             partial.rename(path)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
