@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from refexp_core import limits
 from refexp_core.errors import InputError
 from refexp_core.text import phrasing
 from refexp_core.text.graph import LanguageGraph
 from refexp_core.text.parser import parse_or_none, single_node
-from refexp_core.text.tokens import split_words
+from refexp_core.text.tokens import split_expression, split_words
 
 
 class Reading(NamedTuple):
@@ -37,13 +36,9 @@ class Reader:
             raise InputError("language graphs were given, but this model reads whole sentences")
 
     def read(self, text: str) -> Reading:
-        words = split_words(text)
+        words = split_expression(text)
         if not words:
             raise InputError("the expression is empty")
-        if len(words) > limits.MAX_TOKENS:
-            raise InputError(
-                f"the expression has {len(words)} tokens; the limit is {limits.MAX_TOKENS}"
-            )
         if not self.follows_graphs:
             return Reading([phrasing.SENTENCE_PHRASINGS[self.name](text)])
         graph = self.graphs.get("".join(words)) or parse_or_none(text)

@@ -6,38 +6,42 @@ turns the result into a graph.
 """
 
 from refexp_core.errors import InputError
-from refexp_core.limits import MAX_EDGES, MAX_NODES, MAX_TOKENS
+from refexp_core.limits import MAX_EDGES, MAX_NODES
 from refexp_core.text.graph import LanguageGraph, Node
 from refexp_core.text.parser import draft, tags
 from refexp_core.text.parser.chunks import find_head, split_chunks
 from refexp_core.text.parser.reader import Reader
 from refexp_core.text.parser.sentence import Sentence
-from refexp_core.text.tokens import split_words
+from refexp_core.text.tokens import split_expression
 
 __all__ = ["parse", "parse_or_none", "single_node"]
 
 
 def parse(text: str) -> LanguageGraph:
-    """The graph of any text. What cannot be structured becomes one node."""
+    """What cannot be structured becomes one node. Text past a limit is refused."""
     return parse_or_none(text) or single_node(text)
 
 
 def parse_or_none(text: str) -> LanguageGraph | None:
-    """The graph, or None for text that cannot be structured within the limits."""
-    tokens = split_words(text)
-    if len(tokens) > MAX_TOKENS:
-        return None
+    """The graph, or None for text that cannot be structured. Text past a limit is refused."""
+    tokens = split_expression(text)
     sentence = Sentence(tokens)
     reader = Reader(sentence)
     reader.read()
     mentions, links = reader.mentions.all, reader.mentions.links
+    _check_size(len(mentions), len(links))
     if not all(mention.words for mention in mentions):  # no subject, as in "behind the catcher"
         return None
     graph = draft.finish(tokens, sentence, mentions, links, reader.context.subject)
-    if len(graph.nodes) > MAX_NODES or len(graph.edges) > MAX_EDGES:
-        return None
+    _check_size(len(graph.nodes), len(graph.edges))
     is_tree = reader.context.antecedent is None and len(links) < len(mentions)
     return graph if is_tree or _has_order(graph) else None
+
+
+def _check_size(nodes: int, edges: int) -> None:
+    for name, count, limit in (("nodes", nodes, MAX_NODES), ("edges", edges, MAX_EDGES)):
+        if count > limit:
+            raise InputError(f"the expression's graph has too many {name}; the limit is {limit}")
 
 
 def _has_order(graph: LanguageGraph) -> bool:
@@ -51,8 +55,8 @@ def _has_order(graph: LanguageGraph) -> bool:
 
 def single_node(text: str) -> LanguageGraph:
     """The graph whose one node holds the whole text, headed by its first noun phrase."""
-    tokens = split_words(text)
-    sentence = Sentence(tokens[:MAX_TOKENS])
+    tokens = split_expression(text)
+    sentence = Sentence(tokens)
     head = next(iter(sentence.words or tokens), "")
     if tags.NOUN in sentence.tags:
         for chunk in split_chunks(sentence):

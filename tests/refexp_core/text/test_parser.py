@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from refexp_core.errors import InputError
 from refexp_core.limits import MAX_NODES
 from refexp_core.text.parser import parse, parse_or_none, single_node
 from refexp_core.text.tokens import split_words
@@ -225,16 +226,28 @@ def test_typing_makes_no_difference():
         "?!",
         "behind the catcher",
         "A cup. A dog.",
-        "cup near " * MAX_NODES + "cup",
-        "a " * 10_000,
     ],
-    ids=["empty", "marks", "no subject", "unconnected", "too many nodes", "too many tokens"],
+    ids=["empty", "marks", "no subject", "unconnected"],
 )
 def test_what_cannot_be_structured_becomes_one_node(text):
     assert parse_or_none(text) is None
     graph = parse(text)
     assert graph == single_node(text)
     assert [node.text for node in graph.nodes] == [" ".join(split_words(text))]
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("cup near " * MAX_NODES + "cup", "nodes; the limit is 64"),
+        ("near " + "cup near " * MAX_NODES + "cup", "nodes; the limit is 64"),
+        ("a " * 10_000, "tokens; the limit is 512"),
+    ],
+    ids=["chain", "no subject", "tokens"],
+)
+def test_text_past_a_limit_is_refused(text, limit):
+    with pytest.raises(InputError, match=limit):
+        parse(text)
 
 
 def test_the_most_nodes_allowed_are_structured():

@@ -68,7 +68,7 @@ def test_any_characters_give_a_valid_graph():
 
 
 @pytest.mark.parametrize("phrase", ["cup that is near the ", "red and ", "left ", "( ", "one of "])
-@pytest.mark.parametrize("repeats", [50, 100, 10_000])
+@pytest.mark.parametrize("repeats", [30, 60])
 def test_long_text_keeps_every_token(phrase, repeats):
     text = phrase * repeats + "cup"
     graph = parse(text)
