@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,8 @@ from refexp_core.layers.batch_norm import DEVICE_AXIS
 
 reuse_freed_memory()  # on import, which is before anything of ours starts JAX
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 _SHARED, _SPLIT = PartitionSpec(), PartitionSpec(DEVICE_AXIS)
 
@@ -29,6 +32,8 @@ class Devices:
         self._mesh = Mesh(np.array(by_host), (DEVICE_AXIS,))
         self.count = self._mesh.size
         self._own = [i for i, d in enumerate(by_host) if d.process_index == jax.process_index()]
+        kinds = collections.Counter(device.device_kind for device in by_host)
+        logger.info("devices: %s", ", ".join(f"{count} x {kind}" for kind, count in kinds.items()))
 
     def shares(self, each: int = 1) -> tuple[int, range]:
         """With `each` for every device, the number of shares, and which of them are this host's."""

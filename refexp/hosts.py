@@ -3,17 +3,23 @@
 import contextlib
 import hashlib
 import logging
+import os
+import re
+import socket
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 import numpy as np
+from jax._src import distributed
 from jax.experimental import multihost_utils
 from tqdm import tqdm
 
 from refexp_core.errors import InputError
 
 _MESSAGE_BYTES = 2048
+_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\]):\d+")
+_JOIN_MILLISECONDS = 300_000  # as long as JAX waits
 
 
 def join(address: str | None = None, count: int | None = None, index: int | None = None) -> None:
@@ -26,13 +32,34 @@ def join(address: str | None = None, count: int | None = None, index: int | None
             count,
             index,
             cluster_detection_method="deactivate" if address else None,
-            coordinator_bind_address=address,
+            # Otherwise JAX listens on all interfaces: a host's own name may resolve to its
+            # loopback, or to an address that it does not have.
+            coordinator_bind_address=address if _LOOPBACK.fullmatch(address or "") else None,
         )
+        if address and not os.environ.get("JAX_LOCAL_DEVICE_IDS"):
+            _claim_one_gpu_if_shared()
     except (ValueError, RuntimeError) as error:
         raise InputError(f"could not join the other hosts: {error}") from error
     exchange("")  # connects them now: later they may be too far apart for its time limit
     if not is_leader():
         logging.disable(logging.INFO)
+
+
+def _claim_one_gpu_if_shared() -> None:
+    """Processes that see the same GPUs take one each, as JAX has them do under Slurm."""
+    state = distributed.global_state  # `exchange` would start the devices, which claims them
+    assert state.client is not None
+    masks = sorted(item for item in os.environ.items() if item[0].endswith("_VISIBLE_DEVICES"))
+    mine = ascii((socket.gethostname(), masks))
+    state.client.key_value_set(f"refexp/gpus/{state.process_id}", mine)
+    sharing = [
+        index
+        for index in range(state.num_processes)
+        if state.client.blocking_key_value_get(f"refexp/gpus/{index}", _JOIN_MILLISECONDS) == mine
+    ]
+    if len(sharing) > 1:
+        for option in ("jax_cuda_visible_devices", "jax_rocm_visible_devices"):
+            jax.config.update(option, str(sharing.index(state.process_id)))
 
 
 def is_leader() -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import refexp
+from refexp import hosts
 from refexp.cli.main import main
 from refexp.run import Run
 from tests.refexp.training.runs import logged
@@ -61,6 +62,7 @@ def evaluate(folder, name):
 
 
 def train_and_evaluate(folder):
+    assert jax.config.read("jax_cuda_visible_devices") == str(jax.process_index())
     train(folder)
     return evaluate(folder, f"host{jax.process_index()}")
 
@@ -146,6 +148,19 @@ def test_the_command_line_prints_one_result(tmp_path):
         assert "training" not in second[2]
     assert json.loads(first[1])["set_count"] == 120
     assert len(list(tmp_path.rglob("*.xplane.pb"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("address", "bound"),
+    [("node1:9", None), ("10.0.0.5:9", None), ("127.0.0.1:9", "127.0.0.1:9")],
+)
+def test_only_a_loopback_address_narrows_where_host_0_listens(monkeypatch, address, bound):
+    def initialize(*arguments, coordinator_bind_address, **options):
+        raise RuntimeError(f"bound to {coordinator_bind_address}")
+
+    monkeypatch.setattr(jax.distributed, "initialize", initialize)
+    with pytest.raises(refexp.InputError, match=f"bound to {bound}$"):
+        hosts.join(address, 2, 0)
 
 
 @pytest.mark.parametrize("how", ["2", "2/2@127.0.0.1:1", "0/2@127.0.0.1"])
