@@ -13,19 +13,24 @@ from ml_collections import ConfigDict
 
 import refexp
 from data_pipelines import prepare
-from refexp.cli.main import log_to_stderr
-from refexp_core.errors import InputError
+from refexp.cli.main import print_lines, run_process
+from refexp.run import Run
+from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.parser import parse
 
 CONFIG = "logic:shapes,small"
+_FILES = ("scene.jpg", "boxes.json", "prediction.png")
 
 
 def run_demo(folder: str | Path = "runs/demo", config: ConfigDict | str = CONFIG) -> Path:
     """Returns the figure's file. The example's picture and boxes are written beside it."""
-    folder = Path(folder)
+    folder = local_path(folder)
+    for name in _FILES:
+        if (folder / name).exists() and not Run.exists(folder):
+            raise InputError(f"the demo would overwrite {folder / name}; name a new folder")
     refexp.train(config, folder)
-    print(json.dumps(refexp.evaluate(folder), indent=2))
+    print_lines([json.dumps(refexp.evaluate(folder), indent=2)])
     return draw_example(folder)
 
 
@@ -33,11 +38,12 @@ def draw_example(folder: Path) -> Path:
     predictor = refexp.load(folder)
     data = predictor.run.settings.data
     scene, expression = choose_example(prepare.load_split(data, prepare.default_splits(data)[1]))
-    image, boxes, figure = (folder / name for name in ("scene.jpg", "boxes.json", "prediction.png"))
+    image, boxes, figure = (folder / name for name in _FILES)
     image.write_bytes((prepare.image_folder(data) / scene.image).read_bytes())
     boxes.write_text(json.dumps(scene.boxes.tolist()) + "\n")
 
     prediction = predictor.predict(image, expression.text, boxes)
+    figure.unlink(missing_ok=True)  # the demo's own, whichever release drew it
     prediction.save_figure(figure)
     print(
         f"\n{expression.text}\n"
@@ -71,11 +77,7 @@ def choose_example(scenes: Sequence[Scene]) -> tuple[Scene, Expression]:
 def main(arguments: Sequence[str]) -> None:
     if len(arguments) > 1 or any(argument.startswith("-") for argument in arguments):
         sys.exit(__doc__)
-    log_to_stderr()
-    try:
-        run_demo(*arguments)
-    except (InputError, OSError) as error:
-        sys.exit(f"refexp: {error}")
+    run_process(lambda: run_demo(*arguments))
 
 
 if __name__ == "__main__":

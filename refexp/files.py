@@ -1,10 +1,14 @@
-"""Reading and writing the small files of a run."""
+"""Reading and writing the small files of a run, and the outputs that a user names."""
 
 import json
+import mmap
+import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 
 def read_json(path: Path) -> Any:
@@ -27,24 +31,49 @@ def read_lines(path: Path) -> list[str]:
         raise InputError(f"{path} is not UTF-8 text: {error}") from None
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     """Writes the whole file or leaves the old one."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_bytes(content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1) + "\n")
 
 
-def output_file(name: str | Path) -> Path:
-    """A path to write to, checked before the work that fills it."""
-    path = Path(name)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file")
+def output_file(name: str | Path, signature: bytes, inputs: Iterable[str | Path] = ()) -> Path:
+    """A path to write to, with its links followed, checked before the work that fills it.
+
+    No list could name every run's and dataset's files, so only an earlier output may be replaced:
+    a file that matches the regular expression `signature` and is not among the `inputs`.
+    """
+    path = Path(os.path.realpath(local_path(name)))
+    if path.exists():
+        if not path.is_file():
+            raise InputError(f"{name} is a folder or a device; name a file")
+        for source in map(local_path, inputs):
+            if source.exists() and source.samefile(path):
+                raise InputError(f"{name} would overwrite the input {source}")
+        if not _is_replaceable(path, signature):
+            raise InputError(
+                f"{name} exists and is not an earlier output of this kind, so it is not "
+                "overwritten; choose another name, or delete it"
+            )
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def _is_replaceable(path: Path, signature: bytes) -> bool:
+    if not path.stat().st_size:  # as `mktemp` leaves it; but runs and exports have empty files too
+        marks = (folder / name for folder in path.parents for name in ("run.json", "export.json"))
+        return not any(mark.exists() for mark in marks)
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return bool(re.match(signature, content))

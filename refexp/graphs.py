@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from refexp import files
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 from refexp_core.text.graph import LanguageGraph
 from refexp_core.text.reader import key_of
 
 
 def read_graphs(path: str | Path) -> list[LanguageGraph]:
     graphs: dict[str, LanguageGraph] = {}
-    for number, line in enumerate(files.read_lines(Path(path)), start=1):
+    for number, line in enumerate(files.read_lines(local_path(path)), start=1):
         if not line.strip():
             continue
         try:

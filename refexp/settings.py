@@ -3,13 +3,12 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from data_pipelines.readers.mganet_release import with_release_recipe
 from data_pipelines.settings import DataSettings
 from refexp import models
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 from refexp_core.layers.precision import PRECISIONS
 
 
@@ -57,13 +56,16 @@ class Settings:
     @classmethod
     def from_dict(cls, config: Mapping[str, Any]) -> "Settings":
         """Missing fields get their defaults, and paths become absolute."""
-        model, dataset = config.get("model", {}), config.get("data", {}).get("dataset", "")
-        given = _completed(defaults(model.get("name", ""), dataset), config)
+        fields = dict(flatten(config))
+        model, dataset = (str(fields.get(name, "")) for name in ("model.name", "data.dataset"))
+        if not model:
+            raise InputError(f"model.name is not set; the models are {', '.join(models.MODELS)}")
+        given = _completed(defaults(model, dataset), config)
         for name, value in flatten(given):
             _check_range(name, value)
         for section, field in _PATHS:
             value = given[section][field]
-            path = Path(value).expanduser()
+            path = local_path(value)
             is_name = value in _FEATURE_KINDS or not path.exists()
             if value and not (field in _PATHS_OR_NAMES and is_name):
                 given[section][field] = str(path.absolute())
@@ -93,7 +95,7 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, value
+            yield f"{prefix}{key}", value
 
 
 def unknown_field(prefix: str, key: str, section: Mapping[str, Any]) -> InputError:
@@ -102,7 +104,7 @@ def unknown_field(prefix: str, key: str, section: Mapping[str, Any]) -> InputErr
 
 
 _PATHS = (
-    *(("data", field) for field in ("source", "cache_dir", "detections", "features")),
+    *(("data", field) for field in ("source", "images", "cache_dir", "detections", "features")),
     *(("text", field) for field in ("glove", "graphs")),
     ("train", "init_from"),
 )
@@ -129,6 +131,8 @@ def _completed(base: dict[str, Any], given: Mapping[str, Any], prefix: str = "")
             value = kind(value)
         elif type(value) is not kind:
             raise InputError(f"{prefix}{key} must be of type {kind.__name__}, not {value!r}")
+        if kind is tuple and base[key] and any(type(x) is not type(base[key][0]) for x in value):
+            raise InputError(f"{prefix}{key} must hold values like {base[key][0]!r}, not {value}")
         completed[key] = value
     return completed
 

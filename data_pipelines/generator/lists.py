@@ -7,7 +7,7 @@ from typing import Any
 
 from data_pipelines.files import as_labels, opening, parsing
 from data_pipelines.scene_graphs import plain_name
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 _BUNDLED = Path(__file__).with_name("lists.toml")
 
@@ -41,7 +41,7 @@ def load_lists(replacements: str = "") -> Lists:
     """The bundled lists, but for those that the file `replacements` has."""
     fields = _read(_BUNDLED)
     if replacements:
-        fields |= _read(Path(replacements).expanduser())
+        fields |= _read(local_path(replacements))
     return Lists(**fields)
 
 

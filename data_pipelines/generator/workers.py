@@ -3,7 +3,7 @@
 import collections
 import multiprocessing
 import os
-import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import chain, islice
@@ -33,7 +33,8 @@ def ordered_map(
         return
     # Forking would be unsafe in a program that has started JAX or TensorFlow.
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(len(first), context, _start, (function,)) as pool:
+    pool = ProcessPoolExecutor(len(first), context, _start, (function,))
+    try:
         running: collections.deque[Future[list[_Result]]] = collections.deque()
         for chunk in chain(first, chunks):
             running.append(pool.submit(_work, chunk))
@@ -41,12 +42,24 @@ def ordered_map(
                 yield from running.popleft().result()
         for future in running:
             yield from future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _start(function: Callable[[Any], Any]) -> None:
     global _function
     _function = function
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent alone answers Ctrl-C
+    # The parent alone answers Ctrl-C and a signal to its group: a worker that died in the middle
+    # of sending a result would leave it waiting for the rest.
+    os.setpgrp()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
 
 
 def _work(chunk: list[Any]) -> list[Any]:

@@ -1,5 +1,6 @@
 """A subcommand: its absl flags, its help, and the function that does the work."""
 
+import collections
 import dataclasses
 import inspect
 import textwrap
@@ -55,8 +56,7 @@ class Command:
             arguments, given["overrides"] = _take_overrides(arguments)
         values = flags.FlagValues()
         for flag in self.flags:
-            define = flags.DEFINE_multi_string if flag.repeated else flags.DEFINE_string
-            define(flag.name, None, flag.help, flag_values=values)
+            flags.DEFINE_multi_string(flag.name, [], flag.help, flag_values=values)
         try:
             words = values(["refexp", *arguments])[1:]
         except flags.Error as error:
@@ -71,24 +71,32 @@ class Command:
                 "with quotes around a value that has spaces"
             )
         for flag in self.flags:
-            if values[flag.name].value == "":  # an unset shell variable, most likely
+            texts = values[flag.name].value or []
+            if "" in texts:  # an unset shell variable, most likely
                 raise UsageError(f"--{flag.name} is empty")
-            if values[flag.name].value:
-                given[flag.name] = values[flag.name].value
+            if texts:
+                given[flag.name] = texts if flag.repeated else _only(f"--{flag.name}", texts)
             elif flag.required:
                 raise UsageError(f"--{flag.name}={flag.value} is required")
         return self.function(**given)
 
 
 def _take_overrides(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    others, overrides = [], {}
+    others, overrides = [], collections.defaultdict(list)
     remaining = iter(arguments)
     for argument in remaining:
         if not argument.startswith(_OVERRIDE):
             others.append(argument)
             continue
         field, equals, value = argument.removeprefix(_OVERRIDE).partition("=")
-        overrides[field] = value if equals else next(remaining, "--")
-        if not equals and overrides[field].startswith("--"):
+        if not equals and (value := next(remaining, "--")).startswith("--"):
             raise UsageError(f"{argument} needs a value, as in {argument}=VALUE")
-    return others, overrides
+        overrides[field].append(value)
+    return others, {field: _only(_OVERRIDE + field, texts) for field, texts in overrides.items()}
+
+
+def _only(flag: str, texts: Sequence[str]) -> str:
+    if len(set(texts)) > 1:
+        given = ", ".join(map(repr, texts))
+        raise UsageError(f"{flag} takes one value, but is given more than once: {given}")
+    return texts[0]

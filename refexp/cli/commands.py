@@ -43,16 +43,20 @@ def prepare(config: str, overrides: dict[str, str]) -> dict[str, Any]:
     """
     from data_pipelines import prepare
     from refexp.configs.loading import load_config
+    from refexp.graphs import read_graphs
     from refexp.settings import Settings
-    from refexp_core.text.parser import parse_or_none
-    from refexp_core.text.phrasing import GRAPH_PHRASINGS
+    from refexp_core.batching.encoder import read
+    from refexp_core.text.reader import Reader
 
     settings = Settings.from_dict(load_config(config, overrides).to_dict())
+    graphs = read_graphs(settings.text.graphs) if settings.text.graphs else ()
+    reader = Reader(settings.model["phrasing"], graphs)
     splits = prepare.prepare(settings.data)
-    if settings.model["phrasing"] in GRAPH_PHRASINGS:
-        for split, counts in splits.items():
-            scenes = prepare.load_split(settings.data, split)
-            failed = sum(not parse_or_none(e.text) for scene in scenes for e in scene.expressions)
+    for split, counts in splits.items():
+        scenes = prepare.load_split(settings.data, split)
+        # Reading refuses what training would.
+        failed = sum(read(reader, e).unstructured for scene in scenes for e in scene.expressions)
+        if reader.follows_graphs:
             counts["unstructured_share"] = failed / counts["expressions"]
     return splits
 
@@ -77,6 +81,7 @@ COMMANDS = {
             _CHECKPOINT,
             Flag("split", "NAME", "By default the one that the run was validated on."),
             Flag("source", "DIR", "Another folder in the layout of the run's dataset."),
+            Flag("images", "DIR", "The pictures' folder, if it is not the dataset's usual one."),
             Flag("detections", "FILE", "Detected boxes, as COCO results, to be the candidates."),
             Flag("features", "FILE.h5", "Another feature file, for a run on ready features."),
             Flag("graphs", "FILE", "Language graphs, one a line, that replace the parser's."),

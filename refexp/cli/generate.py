@@ -1,9 +1,9 @@
 """`refexp generate`."""
 
-from pathlib import Path
 from typing import Any
 
 from refexp.cli.command import Command, Flag, UsageError
+from refexp_core.errors import local_path
 
 
 def generate(scene_graphs: list[str], output: str, **options: str) -> dict[str, Any]:
@@ -23,8 +23,8 @@ def generate(scene_graphs: list[str], output: str, **options: str) -> dict[str, 
         except ValueError:
             raise UsageError(f"--{name} must be of type {kind.__name__}, not {text!r}") from None
     settings = generator.GeneratorSettings(**values)
-    sources = [Path(name).expanduser() for name in scene_graphs]
-    with new_folder(output) as folder:
+    sources = [local_path(name) for name in scene_graphs]
+    with new_folder(local_path(output)) as folder:
         return generator.generate(sources, folder, settings)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -28,10 +29,13 @@ def on_hosts(how: str, work: Callable[[], Any]) -> Any:
     from refexp import hosts
 
     with _stdout_to_stderr():
+        # Joining waits for minutes in C++, where a handler in Python would not run.
+        handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if given:
             hosts.join(given[3], int(given[2]), int(given[1]))
         else:
             hosts.join()
+        signal.signal(signal.SIGTERM, handler)
         result = work()
     return result if hosts.is_leader() else None
 

@@ -1,14 +1,14 @@
 """`refexp parse`."""
 
-import json
-import sys
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any
 
 from refexp import files
 from refexp.cli.command import Command, Flag, UsageError
+from refexp_core.errors import InputError, local_path
 
 
-def parse(words: list[str], input: str = "") -> None:
+def parse(words: list[str], input: str = "") -> Iterator[dict[str, Any]]:
     """Print the language graph of an expression, or one a line for a file of them.
 
     Example:
@@ -18,11 +18,15 @@ def parse(words: list[str], input: str = "") -> None:
 
     if bool("".join(words).strip()) == bool(input):
         raise UsageError("give either an expression or --input=FILE")
-    if input:
-        texts = files.read_lines(Path("/dev/stdin" if input == "-" else input))
-    else:
-        texts = [" ".join(words)]
-    sys.stdout.writelines(json.dumps(parser.parse(text).to_json()) + "\n" for text in texts)
+    if not input:
+        yield parser.parse(" ".join(words)).to_json()
+        return
+    path = local_path("/dev/stdin" if input == "-" else input)
+    for number, text in enumerate(files.read_lines(path), start=1):
+        try:
+            yield parser.parse(text).to_json()
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
 
 
 PARSE = Command(

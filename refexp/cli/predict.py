@@ -6,6 +6,7 @@ from typing import Any
 
 import refexp
 from refexp.cli.command import Command, Flag, UsageError
+from refexp_core.errors import local_path
 
 
 def predict(
@@ -60,11 +61,11 @@ def _size(text: str) -> tuple[int, int]:
 def _figure_files(name: str, count: int, image: str) -> list[Path]:
     from refexp.explain.formats import figure_file
 
-    path = figure_file(name)
-    numbered = [path.with_stem(f"{path.stem}-{number}") for number in range(1, count + 1)]
-    paths = numbered if count > 1 else [path]
-    if Path(image).is_file() and any(p.exists() and p.samefile(image) for p in paths):
-        raise UsageError(f"the figure would overwrite the image {image}")
+    path = local_path(name)
+    numbered = (path.parent / f"{path.stem}-{n}{path.suffix}" for n in range(1, count + 1))
+    paths = list(numbered) if count > 1 else [path]
+    for path in paths:
+        figure_file(path, image)
     return paths
 
 

@@ -1,7 +1,9 @@
 """From `--config` and its `--config.FIELD=VALUE` overrides to a config."""
 
 import ast
+import re
 import runpy
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,14 +12,14 @@ from ml_collections import ConfigDict
 
 from refexp.configs import get_config
 from refexp.settings import Settings, unknown_field
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 
 def load_config(name: str, overrides: Mapping[str, str]) -> ConfigDict:
     """`name` is a bundled config, or `FILE.py[:ARGUMENT]` whose `get_config` returns one."""
-    file, found, argument = name.partition(".py")
-    if found and argument[:1] in ("", ":"):
-        config = _run_file(Path(file + found), argument[1:])
+    local_path(name)  # refuses a URL, whatever it ends in
+    if file := re.fullmatch(r"(.*?\.py)(?::(.*))?", name):
+        config = _run_file(local_path(file[1]), file[2] or "")
     else:
         config = get_config(name)
     for field, text in overrides.items():
@@ -29,11 +31,26 @@ def _run_file(path: Path, argument: str) -> ConfigDict:
     if not path.is_file():
         raise InputError(f"the config file {path} does not exist")
     try:
-        config = runpy.run_path(str(path))["get_config"](*filter(None, [argument]))
-        given = ConfigDict(config).to_dict()
+        make = runpy.run_path(str(path)).get("get_config")
+        config = make(*filter(None, [argument])) if make else None
+        if not isinstance(config, ConfigDict | Mapping):
+            raise InputError("it must define get_config(), which returns a config")
+        return ConfigDict(Settings.from_dict(ConfigDict(config).to_dict()).to_dict()).lock()
     except Exception as error:
-        raise InputError(f"{path}: get_config() failed with {error!r}") from error
-    return ConfigDict(Settings.from_dict(given).to_dict()).lock()
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+        line = f", line {frames[-1].lineno} ({frames[-1].line})" if frames else ""
+        raise InputError(f"{path}{line}: {_cause(error)}") from error
+
+
+def _cause(error: BaseException) -> str:
+    """ml_collections wraps one error in another, and prints the whole section in it."""
+    if error.args and isinstance(error.args[0], KeyError):
+        error = error.args[0]
+    if isinstance(error, KeyError) and error.args:
+        message = str(error.args[0])
+        key = re.sub(r"^Key | does not exist.*|\n.*", "", message)
+        return "; ".join([f"unknown field {key}", *re.findall("Did you mean.*", message)])
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
 def _override(config: ConfigDict, field: str, text: str) -> None:
@@ -59,5 +76,6 @@ def _parse(text: str, like: Any) -> Any:
         return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
     if isinstance(like, tuple | list):  # as "a,b" or as a Python literal
         items = ast.literal_eval(text) if text.startswith(("(", "[")) else text.split(",")
-        return type(like)(type(like[0])(str(item).strip()) for item in items if item != "")
+        kind = type(like[0]) if like else str
+        return type(like)(kind(str(item).strip()) for item in items if item != "")
     return type(like)(text)

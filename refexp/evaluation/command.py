@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,16 @@ from refexp.evaluation.evaluator import Evaluator
 from refexp.graphs import read_graphs
 from refexp.prediction.predictor import Predictor
 from refexp.run import Run
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
+from refexp_core.limits import MAX_NODES
 from refexp_core.scene import Scene
 from refexp_core.text.parser import parse
+
+logger = logging.getLogger(__name__)
+
+# How the files that this command writes begin.
+_PREDICTIONS = rb'\{\n".{,4000}?": \{.{,4000}?"scores": \['
+_REPORT = rb'<!doctype html>\n<html lang="en">(?s:.{,400})Content-Security-Policy'
 
 
 def evaluate(
@@ -28,6 +36,7 @@ def evaluate(
     checkpoint: str | int = "best",
     split: str = "",
     source: str | Path = "",
+    images: str | Path = "",
     detections: str | Path = "",
     features: str | Path = "",
     graphs: str | Path = "",
@@ -43,6 +52,7 @@ def evaluate(
         checkpoint: `best`, `latest` or a step.
         split: By default the one that the run was validated on.
         source: Another folder in the layout of the run's dataset.
+        images: The pictures' folder. With `source`, it is by default that dataset's usual one.
         detections: A file of detected boxes to use as the candidates.
         features: Another HDF5 file, for a run on ready features.
         graphs: Language graphs, one a line, that replace the parser's.
@@ -55,11 +65,16 @@ def evaluate(
     with hosts.together():
         run = Run.open(workdir)
         step = run.checkpoints.find(checkpoint)
-        predictions_file = files.output_file(predictions) if predictions and leads else None
-        report_file = files.output_file(report) if report and leads else None
+        predictions_file, report_file = (
+            files.output_file(name, signature, [graphs]) if name and leads else None
+            for name, signature in ((predictions, _PREDICTIONS), (report, _REPORT))
+        )
+        if report_file and report_file == predictions_file:
+            raise InputError(f"the predictions and the report cannot both go to {report}")
         data = _moved(
             run.settings.data,
             source=source,
+            images=images,
             detections=detections,
             features=features,
             cache_dir=cache_dir,
@@ -68,7 +83,6 @@ def evaluate(
             run.encoder.reader.add_graphs(read_graphs(graphs))
         keep_compiled_code(cache_dir)  # never the run's own choice: cached code gets executed
 
-        devices = Devices()
         variables = run.variables(step)
         if scenes is None:
             split = split or run.settings.train.validation_split or prepare.default_splits(data)[1]
@@ -81,6 +95,7 @@ def evaluate(
             examples.check_in_memory(scenes)
             dataset, features = "in memory", "labels" if run.encoder.labels else "in memory"
             image_folder, detected = Path(), bool(data.detections)
+        devices = Devices()
         evaluator = Evaluator(run, scenes, devices, all_questions=True)
     ids = [[expression.id for expression in scene.expressions] for scene in evaluator.scenes]
     hosts.require_same((step, ids), "the hosts were given different checkpoints or data")
@@ -100,6 +115,9 @@ def evaluate(
         "left_out": evaluator.left_out,
         **examples.count_unknown(evaluator.scenes, run.encoder),
     }
+    if leads and summary["unknown_words"]:
+        message = "warning: %d of the expressions' tokens are words that the run does not know"
+        logger.warning(message, summary["unknown_words"])
     if report_file:
         from refexp.explain.report import write_report  # imports matplotlib
 
@@ -110,21 +128,30 @@ def evaluate(
 
 def _moved(data: DataSettings, **paths: str | Path) -> DataSettings:
     """The run's data settings with those of the paths that are given."""
+    changes: dict[str, Any] = {
+        field: str(local_path(path).absolute()) for field, path in paths.items() if path
+    }
     if paths["features"] and not (data.features == "release" or is_feature_file(data.features)):
         raise InputError(f"the run's features are {data.features}, which no file can replace")
-    changes: dict[str, Any] = {
-        field: str(Path(path).expanduser().absolute()) for field, path in paths.items() if path
-    }
+    if changes.get("source", data.source) != data.source:
+        changes.setdefault("images", "")  # the run's pictures may have the same names as these
     return dataclasses.replace(data, **changes)
 
 
 def _by_parsed_nodes(scene: Scene) -> Scene:
     """Where Ref-Reasoning's file gives no count of nodes, the parser's stands in."""
     expressions = (
-        dataclasses.replace(e, category=e.category or node_category(len(parse(e.text).nodes)))
+        dataclasses.replace(e, category=e.category or node_category(_node_count(e.text)))
         for e in scene.expressions
     )
     return dataclasses.replace(scene, expressions=tuple(expressions))
+
+
+def _node_count(text: str) -> int:
+    try:
+        return len(parse(text).nodes)
+    except InputError:  # past a limit, which matters only to a model that reads this parse
+        return MAX_NODES
 
 
 def _write_predictions(

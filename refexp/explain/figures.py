@@ -2,6 +2,7 @@
 
 import io
 import math
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,21 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from refexp import files
 from refexp.explain import modules, reasoning, scores
-from refexp.explain.formats import figure_file
+from refexp.explain.formats import CREATOR, figure_file
 from refexp.explain.sheet import MUTED, Sheet, shortened
 from refexp.prediction.result import Prediction
 
 _MOST_PIXELS = 30e6  # a very large graph is drawn coarser
+# matplotlib takes these only from its global settings, so figures are saved one at a time.
+_SETTINGS: dict[Any, Any] = {
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.hinting": "none",  # hinting would widen the words past their measure
+    "svg.hashsalt": CREATOR,  # or the ids are random
+}
+_LOCK = threading.RLock()
+_NO_DATE = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 
 
 def draw(prediction: Prediction, truth: Sequence[int] = ()) -> Figure:
@@ -40,12 +50,19 @@ def render(figure: Figure, suffix: str, dpi: float = 200, **options: Any) -> byt
     """The bytes of a file with this suffix."""
     dpi = min(dpi, math.sqrt(_MOST_PIXELS / figure.get_size_inches().prod()))
     file = io.BytesIO()
-    # Publishers refuse Type 3 fonts, and hinting would widen the words past their measure.
-    with matplotlib.rc_context({"pdf.fonttype": 42, "text.hinting": "none"}):
-        figure.savefig(file, format=suffix.removeprefix(".").lower(), dpi=dpi, **options)
+    with _LOCK:
+        before = {key: matplotlib.rcParams[key] for key in _SETTINGS}
+        try:  # `rc_context` would also undo whatever another thread sets meanwhile
+            matplotlib.rcParams.update(_SETTINGS)
+            figure.savefig(file, format=suffix.removeprefix(".").lower(), dpi=dpi, **options)
+        finally:
+            matplotlib.rcParams.update(before)
     return file.getvalue()
 
 
 def save(prediction: Prediction, name: str | Path) -> None:
-    path = figure_file(name)
-    path.write_bytes(render(draw(prediction), path.suffix))
+    suffix = Path(name).suffix.lower()
+    metadata = {"Creator": CREATOR, **_NO_DATE.get(suffix, {})}
+    with _LOCK:
+        path = figure_file(name, prediction.image_file)
+        files.write_bytes(path, render(draw(prediction), suffix, metadata=metadata))

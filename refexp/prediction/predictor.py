@@ -2,6 +2,9 @@
 
 import functools
 import itertools
+import logging
+import os
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, overload
@@ -16,11 +19,13 @@ from refexp.prediction.inputs import BoxesInput, FeaturesInput, ImageInput
 from refexp.prediction.objects import EncodedImage, ObjectEncoder
 from refexp.prediction.result import Prediction
 from refexp.run import Run
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
 from refexp_core.text.graph import LanguageGraph
 from refexp_core.text.reader import Reader, Reading
 from refexp_core.text.vocabulary import Vocabulary
+
+logger = logging.getLogger(__name__)
 
 Query = str | LanguageGraph | dict[str, Any]  # a sentence, or its graph in place of the parse
 _Row = tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]  # scores, logits and maps
@@ -35,6 +40,7 @@ def load(run: str | Path, checkpoint: str | int = "best", *, detector: str = "")
         detector: The Hugging Face name or the folder of a DETR, for images without boxes.
     """
     keep_compiled_code()
+    local_path(detector)  # refuses a URL now, though the detector is loaded when first needed
     opened = Run.open(run)
     return Predictor(opened, opened.variables(checkpoint), detector=detector)
 
@@ -45,6 +51,7 @@ class Predictor:
         self.objects = ObjectEncoder(run.settings.data, run.feature_size, detector)
         self._variables = jax.device_put(variables)
         self._apply = jax.jit(functools.partial(run.model.apply, explain=True))
+        self._files: weakref.WeakKeyDictionary[EncodedImage, Path] = weakref.WeakKeyDictionary()
 
     def encode(
         self,
@@ -61,7 +68,10 @@ class Predictor:
                 `labels`. Without them the objects are detected.
             features: `[boxes, size]` as an array, a `.npy` or an HDF5 file, if they are ready.
         """
-        return self.objects.encode(image, boxes, features)
+        encoded = self.objects.encode(image, boxes, features)
+        if isinstance(image, str | os.PathLike):
+            self._files[encoded] = local_path(image).absolute()
+        return encoded
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -119,8 +129,11 @@ class Predictor:
                     maps=its_maps,
                     unknown_words=_unknown(reading.phrases, encoder.words),
                     unknown_labels=_unknown(image.scene.labels, encoder.labels),
+                    image_file=self._files.get(image, ""),
                 )
             )
+            if warning := predictions[-1].warning:
+                logger.warning("warning: %.80r: %s", text, warning)
         return predictions[0] if alone else predictions
 
     def _read_all(self, queries: Sequence[Query]) -> list[tuple[str, Reading]]:

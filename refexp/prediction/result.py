@@ -27,9 +27,12 @@ class Prediction:
         logits: `[objects]`, what the probabilities are made of.
         is_set: Whether the model answers with a set, and not with a ranking.
         maps: The attention maps that the model's docstring lists; none if there is no object.
+        image_file: The picture's file, if it had one, which a figure must not replace.
     """
 
     expression: str
+    unknown_words: list[str]
+    unknown_labels: list[str]
     image: EncodedImage = dataclasses.field(repr=False)
     model: Mapping[str, Any] = dataclasses.field(repr=False)
     features: str
@@ -38,8 +41,17 @@ class Prediction:
     logits: np.ndarray = dataclasses.field(repr=False)
     is_set: bool
     maps: dict[str, np.ndarray] = dataclasses.field(repr=False)
-    unknown_words: list[str]
-    unknown_labels: list[str]
+    image_file: str | Path = dataclasses.field(default="", repr=False)
+
+    @property
+    def warning(self) -> str:
+        """Why the answer should not be trusted; empty if the run knows all that it was given."""
+        unknown = {"words": self.unknown_words, "labels": self.unknown_labels}
+        lists = [f"the {kind} {', '.join(map(repr, x))}" for kind, x in unknown.items() if x]
+        if not lists:
+            return ""
+        doubt = "answer may be wrong" if self.answer else "empty answer does not mean nothing fits"
+        return f"the run does not know {' or '.join(lists)}, so its {doubt}"
 
     @property
     def boxes(self) -> np.ndarray:
@@ -90,15 +102,16 @@ class Prediction:
 
     def to_json(self, *, maps: bool = False) -> dict[str, Any]:
         """What `refexp predict` prints; with `maps`, also the phrases and every attention map."""
-        record: dict[str, Any] = {"expression": self.expression, "box": self.box}
-        if self.is_set:
-            record["set"] = sorted(self.answer)
-        record |= {
-            "ranking": self._ranked_objects(),
+        record: dict[str, Any] = {
+            "expression": self.expression,
+            **({"warning": self.warning} if self.warning else {}),
             "unknown_words": self.unknown_words,
             "unknown_labels": self.unknown_labels,
-            "parse": self.graph and self.graph.to_json(),
+            "box": self.box,
         }
+        if self.is_set:
+            record["set"] = sorted(self.answer)
+        record |= {"ranking": self._ranked_objects(), "parse": self.graph and self.graph.to_json()}
         if self.node_maps is not None:
             record["node_maps"] = self.node_maps.tolist()
         if self.node_sets is not None:

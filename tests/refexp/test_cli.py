@@ -1,18 +1,24 @@
 """The command line, from a user's side."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import jax
 import pytest
+from PIL import Image
 
 import refexp
+from data_pipelines.settings import DataSettings
 from refexp import models
 from refexp.cli.commands import COMMANDS
 from refexp.cli.main import main
 from refexp.configs import datasets
 from refexp.configs.loading import load_config
+from refexp.evaluation.command import _moved
 from refexp.settings import Settings
 
 TINY = [
@@ -125,6 +131,111 @@ def test_a_users_config_file(tmp_path):
     )
     config = load_config(f"{file}:5", {"model.modules": "('att', 'loc')"})
     assert (config.model.steps, config.model.modules) == (5, ("att", "loc"))
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("c.train.stepz = 1", 'line 4 (c.train.stepz = 1): unknown field "stepz"; Did you mean'),
+        ("c.trian.steps = 1", "unknown field 'trian'; Did you mean"),
+        ("c.train.update(zzz=1)", 'unknown field "zzz"'),
+        ("c.train.steps = 'many'", "line 4 (c.train.steps = 'many')"),
+        ("c.unlock().train.stepz = 1", "unknown config field train.stepz;"),
+        ("c.model.modules = (1, 2)", "model.modules must hold values like 'att'"),
+        ("c = {'model': 'logic'}", "model.name is not set"),
+        ("c = {'model': {'name': 'cnn'}, 'data': 'shapes'}", "data must be of type dict"),
+        ("c = None", "must define get_config(), which returns a config"),
+    ],
+)
+def test_mistakes_in_a_config_file(capsys, tmp_path, body, message):
+    lines = ["c = refexp.get_config('mganet:shapes')", body, "return c"]
+    file = tmp_path / "mine.py"
+    file.write_text("\n    ".join(["import refexp\ndef get_config():", *lines]))
+    line = error_of(capsys, "prepare", f"--config={file}")
+    assert message in line and str(file) in line and "Other fields" not in line
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_flag_with_two_values_is_refused(capsys, name):
+    flags = COMMANDS[name].flags
+    for flag in (flag for flag in flags if not flag.repeated):
+        others = [f"--{other.name}=x" for other in flags if other.required and other != flag]
+        line = error_of(capsys, name, *others, f"--{flag.name}=a", f"-{flag.name}", "b")
+        assert f"--{flag.name} takes one value, but is given more than once: 'a', 'b'" in line
+
+
+def test_a_field_with_two_values_is_refused(capsys):
+    line = error_of(capsys, "prepare", *TINY, "--config.train.steps=4")
+    assert "--config.train.steps takes one value" in line
+
+
+def test_no_path_may_be_a_url(run, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.new("RGB", (8, 8)).save("a.png")
+    Path("boxes.json").write_text("[[0, 0, 4, 4]]")
+    Path("graphs.json").write_text("{}")
+    config = {"config": "cnn:shapes,small"}
+    valid = {
+        "train": config | {"workdir": "new"},
+        "prepare": config,
+        "eval": {"workdir": run},
+        "predict": {"workdir": run, "expression": "a", "image": "a.png", "boxes": "boxes.json"},
+        "parse": {},
+        "generate": {"scene_graphs": "graphs.json", "output": "new"},
+        "sweep": {"table": "mganet_5", "data": "shapes,small", "workdir": "new"},
+        "export": {"workdir": run, "format": "safetensors", "output": "new"},
+        "import": {"checkpoint": "a.png", "workdir": "new"},
+    }
+    paths = [
+        (name, flag.name)
+        for name, command in COMMANDS.items()
+        for flag in command.flags
+        if flag.value.startswith(("FILE", "DIR", "RUN")) or flag.name in ("config", "detector")
+    ]
+    fields = "data.source data.images data.cache_dir data.features data.detections text.glove"
+    paths += [
+        ("train", f"config.{field}")
+        for field in [*fields.split(), "text.graphs", "train.init_from"]
+    ]
+    passed = []
+    for name, flag in paths:
+        flags = valid[name] | {flag: "gs://bucket/x.png"}
+        if flag == "detector":
+            del flags["boxes"]
+        line = error_of(capsys, name, *(f"--{key}={value}" for key, value in flags.items()))
+        passed += [] if "is a URL" in line else [(name, flag, line)]
+    assert not passed
+    assert {path.name for path in tmp_path.iterdir()} == {"a.png", "boxes.json", "graphs.json"}
+
+
+@pytest.mark.parametrize("arguments", ["--help", "parse cup"])
+@pytest.mark.parametrize(("redirect", "cause"), [(">&-", "closed"), (">/dev/full", "No space")])
+def test_an_unusable_stdout_is_one_line(arguments, redirect, cause):
+    script = f'"$0" -m refexp {arguments} {redirect}'
+    result = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 1 and "standard output" in line and cause in line
+
+
+def test_a_closed_pipe_ends_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "refexp", "parse", "cup"]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_another_source_does_not_get_the_runs_pictures():
+    data = DataSettings("custom", source="/a", images="/pictures")
+    assert _moved(data, source="/a", features="").images == "/pictures"
+    assert _moved(data, source="/b", features="").images == ""
+    assert _moved(data, source="/b", images="/c", features="").images == "/c"
+
+
+def test_eval_names_its_devices(run, capsys):
+    main(["eval", f"--workdir={run}"])
+    assert f"devices: {jax.device_count()} x " in capsys.readouterr().err
 
 
 def test_parse_prints_one_graph_for_each_line(capsys, tmp_path):

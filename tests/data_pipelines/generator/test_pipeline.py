@@ -1,4 +1,7 @@
 import json
+import signal
+import subprocess
+import sys
 from collections import Counter
 from random import Random
 
@@ -120,6 +123,27 @@ def test_scarce_difficulties_are_kept_whole_and_the_others_share_the_rest():
     assert quotas(supply, 100) == {(1, 1): 5, (3, 1): 13, (3, 2): 13, (3, 3): 4}
 
 
+STOPPED = """
+import os, signal, sys
+from data_pipelines.generator import pipeline
+from refexp.cli.main import main
+# The first result is in, so the workers are running.
+pipeline.pickle = type("Spool", (), {"dump": lambda *_: os.killpg(0, signal.SIGTERM)})
+main(sys.argv[1:])
+"""
+
+
+def test_sigterm_leaves_no_worker_and_no_file(tmp_path):
+    source = write_json(tmp_path / "graphs.json", crowded_scenes(70))
+    flags = [f"--scene_graphs={source}", f"--output={tmp_path}/out", "--per_image=1", "--workers=2"]
+    command = [sys.executable, "-c", STOPPED, "generate", *flags]
+    # The pipes stay open, and this times out, for as long as any worker lives.
+    result = subprocess.run(command, capture_output=True, start_new_session=True, timeout=60)
+    assert result.returncode == -signal.SIGTERM
+    assert b"Traceback" not in result.stderr and b"leaked" not in result.stderr
+    assert list(tmp_path.iterdir()) == [source]
+
+
 def test_the_command_takes_several_files(tmp_path, capsys):
     scenes = list(crowded_scenes(6).items())
     write_json(tmp_path / "folder/train_sceneGraphs.json", dict(scenes[:4]))
@@ -150,8 +174,9 @@ def test_a_mistake_ends_in_one_line_and_leaves_nothing(
     things = scene(["cup"])
     things["objects"]["0"] |= change
     write_json(tmp_path / "graphs.json", {"1": things})
+    output = [] if "--output=." in flags else ["--output=out"]
     with pytest.raises(SystemExit):
-        main(["generate", "--scene_graphs=graphs.json", "--output=out", *flags])
+        main(["generate", "--scene_graphs=graphs.json", *output, *flags])
     [line] = capsys.readouterr().err.splitlines()
     assert cause in line
     assert [path.name for path in tmp_path.iterdir()] == ["graphs.json"]

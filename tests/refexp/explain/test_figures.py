@@ -1,7 +1,9 @@
 import dataclasses
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
@@ -92,6 +94,17 @@ def test_text_stays_text_in_every_format(tmp_path):
     pdf = (tmp_path / "a.PDF").read_bytes()
     assert pdf.startswith(b"%PDF") and b"Type3" not in pdf
     assert ElementTree.parse(tmp_path / "a.svg").getroot().tag.endswith("svg")
+
+
+@pytest.mark.parametrize("suffix", [".png", ".pdf", ".svg"])
+def test_threads_save_the_same_bytes_and_leave_matplotlib_as_it_was(tmp_path, suffix):
+    prediction, settings = predict("cnn", SCENE, TEXTS[0]), matplotlib.rcParams.copy()
+    alone, *others = (tmp_path / f"{number}{suffix}" for number in range(7))
+    prediction.save_figure(alone)
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(prediction.save_figure, others))
+    assert {path.read_bytes() for path in others} == {alone.read_bytes()}
+    assert dict.items(matplotlib.rcParams) == dict.items(settings)
 
 
 @pytest.mark.parametrize(

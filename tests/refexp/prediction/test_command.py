@@ -62,7 +62,7 @@ def test_it_follows_a_given_graph_and_imports_nothing_heavy(example, tmp_path):
         ([], "either --image"),
         (["--size=wide"], "as in 480x320"),
         (["--image=a.png", "--figure=why.gif"], "must end in one of .png, .pdf, .svg"),
-        (["--image=a.png", "--figure=./a.png"], "would overwrite the image"),
+        (["--image=a.png", "--figure=./a.png"], "would overwrite the input"),
         (["--image=a.png", "--boxes=b.json", "--detector=d"], "either --boxes or --detector"),
         (["--image=a.png", "--graphs=g.jsonl"], "no graph in g.jsonl"),
         (["--image=a.png"], "holds no run"),
@@ -76,6 +76,24 @@ def test_a_mistake_is_one_line(flags, cause, tmp_path, monkeypatch, capsys):
         main(["predict", "--workdir=run", "--expression=the cube", *flags])
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+def test_unknown_words_come_before_the_box_and_go_to_stderr(example, capsys):
+    flags, _, scene = example
+    main([*flags, "--expression=the man in a shirt", f"--expression={scene.expressions[0].text}"])
+    printed = capsys.readouterr()
+    unknown, known = json.loads(printed.out)["predictions"]
+    assert list(unknown)[:3] == ["expression", "warning", "unknown_words"]
+    assert "'man'" in unknown["warning"] and "'shirt'" in unknown["warning"]
+    assert "warning" not in known
+    [line] = printed.err.splitlines()
+    assert unknown["warning"] in line
+
+
+def test_the_demo_keeps_a_datasets_boxes(tmp_path):
+    (tmp_path / "boxes.json").write_text("{}")
+    with pytest.raises(refexp.InputError, match="would overwrite"):
+        demo.run_demo(tmp_path)
 
 
 def test_the_demo_draws_its_example_and_leaves_the_inputs_beside_it(example):
