@@ -1,8 +1,9 @@
 """Times training and evaluation steps at the papers' sizes.
 
-    python -m benchmarks.steps mganet|sgmn
+    python -m benchmarks.steps mganet|sgmn [float32|bfloat16]
 
-The steps, the batcher and its padding are those of `refexp train` and `refexp eval`.
+The steps, the batcher and its padding are those of `refexp train` and `refexp eval`. The
+precision is that of the training step; evaluation is always float32.
 """
 
 import json
@@ -32,9 +33,12 @@ from refexp_core.batching.share import Group
 class Steps:
     """A model with random weights, and its batches."""
 
-    def __init__(self, model: str, seed: int = 0, *, small: bool = False) -> None:
+    def __init__(
+        self, model: str, seed: int = 0, *, small: bool = False, precision: str = "float32"
+    ) -> None:
         config = get_config(f"{model}:{workloads.DATASETS[model]}" + ",small" * small)
         config.data.features = "release"
+        config.train.precision = precision
         self.settings = Settings.from_dict(config.to_dict())
         recipe = self.settings.train
         scenes = workloads.SCENES[model](20 * recipe.images_per_batch, seed)
@@ -100,11 +104,12 @@ def side_by_side(
     return dict(zip(sides, np.median(times[1:], axis=0).mean(0).tolist(), strict=True))
 
 
-def main(model: str = "mganet") -> None:
-    steps = Steps(model)
+def main(model: str = "mganet", precision: str = "float32") -> None:
+    steps = Steps(model, precision=precision)
     batches = [steps.batches[step] for step in range(3)]
     figures = {
         "device": jax.devices()[0].device_kind,
+        "precision": precision,
         "train_seconds": seconds([steps.train(batch) for batch in batches]),
         "evaluate_seconds": seconds([steps.evaluate(batch) for batch in batches]),
     }

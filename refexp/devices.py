@@ -14,7 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from data_pipelines.settings import DataSettings
 from refexp.allocator import reuse_freed_memory
 from refexp_core.batch import Batch
-from refexp_core.layers.batch_norm import DEVICE_AXIS
+from refexp_core.layers import DEVICE_AXIS
 
 reuse_freed_memory()  # on import, which is before anything of ours starts JAX
 

@@ -1,5 +1,6 @@
 """The geometry that the models see. A box is `(x, y, w, h)` in pixels."""
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
@@ -34,3 +35,17 @@ def relative_location(
     offset, size_i, size_j = box_j[..., :2] - centres(box_i), sides(box_i), sides(box_j)
     area = (size_j / size_i).prod(-1, keepdims=True)
     return jnp.concatenate([offset / size_i, (offset + size_j) / size_i, area], -1)
+
+
+def overlap(box_i: Float[Array, "... 4"], box_j: Float[Array, "... 4"]) -> Float[Array, "... 2"]:
+    """The share of box i in box j: first where j reaches lower, second where it does not."""
+    end_i, end_j = (box[..., :2] + sides(box) for box in (box_i, box_j))
+    common = jnp.minimum(end_i, end_j) - jnp.maximum(box_i[..., :2], box_j[..., :2])
+    share = (jax.nn.relu(common) / sides(box_i)).prod(-1, keepdims=True)
+    lower = end_j[..., 1:] > end_i[..., 1:]
+    return share * jnp.concatenate([lower, ~lower], -1)
+
+
+def jittered(box: Float[Array, "... 4"], spread: float, key: Array) -> Float[Array, "... 4"]:
+    """Boxes moved and stretched at random, by about `spread` of their own sides."""
+    return box + spread * jnp.tile(box[..., 2:], 2) * jax.random.normal(key, box.shape)

@@ -31,7 +31,10 @@ class Model(nn.Module):
     phrasing: str = "sentence"
 
     phrasings: ClassVar[tuple[str, ...]] = ("sentence", "mganet_release")  # those it can read
-    uses_pairs: ClassVar[bool] = False  # whether batches should pack all pairs of objects
+    uses_pairs: ClassVar[bool] = False  # whether it reads the edges between all pairs of objects
+    # The axes of each of `Output.maps` after the first, by which a prediction cuts off the padding:
+    # objects, steps, length, neighbours, or _ for an axis that is never padded.
+    map_axes: ClassVar[dict[str, str]] = {}
 
     def __post_init__(self) -> None:
         self.require("phrasing", self.phrasings)

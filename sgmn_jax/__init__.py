@@ -5,7 +5,7 @@ numbers are the paper's.
 """
 
 from sgmn_jax.baselines import CNN, CNNLSTM
-from sgmn_jax.logic.model import SGMNLogic
-from sgmn_jax.sgmn.model import SGMN
+from sgmn_jax.logic import SGMNLogic
+from sgmn_jax.model import SGMN
 
 __all__ = ["CNN", "CNNLSTM", "SGMN", "SGMNLogic"]

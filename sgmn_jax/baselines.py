@@ -4,15 +4,18 @@ import flax.linen as nn
 from jaxtyping import Array, Float
 
 from refexp_core.batch import Batch
-from refexp_core.layers.layout import Layout
-from refexp_core.layers.linear import Linear
-from refexp_core.layers.masking import unit_length
-from refexp_core.layers.mlp import MLP
-from refexp_core.layers.phrases import Phrases
-from refexp_core.layers.rows import take
+from refexp_core.layers import (
+    MLP,
+    ExpressionGraph,
+    ImageGraph,
+    Linear,
+    Phrases,
+    mask_scores,
+    take,
+    unit_length,
+)
 from refexp_core.model import Model, Output
-from sgmn_jax.matching import Scale, sharpen
-from sgmn_jax.phrase_encoder import PhraseEncoder
+from sgmn_jax.layers import PhraseEncoder, Scale, sharpen
 
 
 class CNN(Model):
@@ -23,10 +26,10 @@ class CNN(Model):
 
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
-        layout = Layout(batch)
-        objects = _ObjectEncoder(self.width, self.dropout, name="objects")(layout, train)
+        images = ImageGraph(batch)
+        objects = _ObjectEncoder(self.width, self.dropout, name="objects")(images, train)
         per_object = Linear(1, name="score")(objects)[:, 0]
-        scores = layout.mask_scores(layout.per_expression(layout.objects.unpack(per_object)))
+        scores = mask_scores(images.nodes.unpack(per_object)[batch.image_index], batch)
         return Output(scores, scores, {})
 
 
@@ -40,8 +43,8 @@ class CNNLSTM(Model):
 
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
-        layout, sentences = Layout(batch), Phrases(batch)
-        objects = _ObjectEncoder(self.width, self.dropout, name="objects")(layout, train)
+        graph, sentences = ExpressionGraph(batch), Phrases(batch)
+        objects = _ObjectEncoder(self.width, self.dropout, name="objects")(graph.images, train)
         encoding = PhraseEncoder(
             self.vocabulary_size, self.embedding_size, self.lstm_size, self.dropout, name="encoder"
         )(sentences, train=train)
@@ -49,10 +52,9 @@ class CNNLSTM(Model):
             encoding.whole, counted=sentences.rows.real, train=train
         )
         query = sentences.rows.unpack(unit_length(query))[:, 0]
-        candidates = take(unit_length(objects), layout.candidate_object)
-        products = candidates * take(query, layout.candidates.coordinate(0))
-        cosines = layout.candidates.unpack(products.sum(-1))
-        return Output(layout.mask_scores(cosines), layout.mask_scores(sharpen(self, cosines)), {})
+        products = take(unit_length(objects), graph.image_nodes) * graph.nodes.broadcast(query)
+        cosines = graph.nodes.unpack(products.sum(-1))
+        return Output(mask_scores(cosines, batch), mask_scores(sharpen(self, cosines), batch), {})
 
 
 class _ObjectEncoder(nn.Module):
@@ -60,7 +62,7 @@ class _ObjectEncoder(nn.Module):
     dropout: float
 
     @nn.compact
-    def __call__(self, layout: Layout, train: bool) -> Float[Array, "object_rows width"]:
-        look, place = Scale(name="look")(layout.features), Scale(name="loc")(layout.locations)
+    def __call__(self, images: ImageGraph, train: bool) -> Float[Array, "nodes width"]:
+        look, place = Scale(name="look")(images.features), Scale(name="loc")(images.locations)
         mlp = MLP(self.width, self.dropout, name="mlp")
-        return mlp(look, place, counted=layout.objects.real, train=train)
+        return mlp(look, place, counted=images.nodes.real, train=train)

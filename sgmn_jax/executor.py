@@ -12,40 +12,42 @@ Map = Float[Array, " objects"]
 
 
 class Rules(Protocol):
-    """How maps combine. `seen` is what the attention modules found for the step at hand."""
+    """How maps combine. `attention` is the attention modules' output for the step at hand."""
 
-    def leaf(self, seen: Any) -> Map:
+    def leaf(self, attention: Any) -> Map:
         """The map of a node without edges."""
 
-    def edge(self, step: Steps, seen: Any, object_map: Map) -> Map:
+    def edge(self, step: Steps, attention: Any, object_map: Map) -> Map:
         """What an edge says about its subject, given its object's map."""
 
     def merge(self, step: Steps, earlier: Map, new: Map) -> Map:
         """Joins an edge's map with those of the subject's earlier edges."""
 
-    def finish(self, step: Steps, seen: Any, merged: Map) -> Map:
+    def finish(self, step: Steps, attention: Any, merged: Map) -> Map:
         """The node's map, from that of its edges."""
 
 
 def execute(
-    rules: Rules, steps: Steps, seen: Any, objects: int
+    rules: Rules, steps: Steps, attention: Any, objects: int
 ) -> tuple[Map, Float[Array, "steps objects"]]:
     """The referent's map, and the subject's map after each step.
 
-    The arrays of `steps` and `seen` lead with the step axis. A step's fields are scalars for one
-    expression; to run several expressions' objects side by side, give them for each object.
+    The arrays of `steps` and `attention` lead with the step axis. A step's fields are scalars for
+    one expression; to run several expressions' objects side by side, give them for each object.
     """
     places = jnp.arange(steps.mask.shape[0])
 
     def run_step(carried: tuple[Map, Map, Array], now: tuple[Array, Steps, Any]) -> tuple:
         answer, merged, maps = carried
-        place, step, seen = now
+        place, step, attention = now
         object_map = jnp.where(places[:, None] == step.source, maps, 0).sum(0)
-        new = jnp.where(step.source < 0, rules.leaf(seen), rules.edge(step, seen, object_map))
+        new = jnp.where(
+            step.source < 0, rules.leaf(attention), rules.edge(step, attention, object_map)
+        )
         merged = jnp.where(step.continues, rules.merge(step, merged, new), new)
-        finished = jnp.where(step.mask, rules.finish(step, seen, merged), 0)
+        finished = jnp.where(step.mask, rules.finish(step, attention, merged), 0)
         return (jnp.where(step.mask, finished, answer), merged, maps.at[place].set(finished)), None
 
     start = (jnp.zeros(objects), jnp.zeros(objects), jnp.zeros((places.shape[0], objects)))
-    (answer, _, maps), _ = jax.lax.scan(run_step, start, (places, steps, seen))
+    (answer, _, maps), _ = jax.lax.scan(run_step, start, (places, steps, attention))
     return answer, maps

@@ -14,7 +14,12 @@ from refexp_core.scene import Expression, Scene
 
 FEATURE_SIZE = 6
 COLOURS = ("red", "green", "blue")
-RANKING = {"answer": "ranking", "phrasing": "parts_and_sentence", "gates": True, "standing": True}
+RANKING = {
+    "answer": "ranking",
+    "phrasing": "parts_and_sentence",
+    "gates": True,
+    "count_lookalikes": True,
+}
 TEXTS = (
     "the red cube",
     "the green ball left of a cube",

@@ -21,7 +21,7 @@ def configure(config: ConfigDict, *, small: bool) -> None:
         datasets.use_small_recipe(config, steps=2000, learning_rate=3e-3)
         # People name one object where others may fit too, in words that the parser may misread.
         config.model.update(answer="ranking", phrasing="parts_and_sentence", gates=True)
-        config.model.update(standing=True, embedding_size=128, width=128)
+        config.model.update(count_lookalikes=True, embedding_size=128, width=128)
         config.model.update(dropout=0.35, box_noise=0.06)
         config.train.weight_decay = 0.1
     config.train.clip_value = 1.0

@@ -12,7 +12,7 @@ from refexp.export import companions, example, formats, opening, staging
 from refexp.export.portable.inputs import InputMaker
 from refexp.run import Run
 from refexp_core.errors import InputError, local_path
-from refexp_core.layers.masking import MASKED
+from refexp_core.layers import MASKED
 
 logger = logging.getLogger(__name__)
 TOLERANCE = 1e-4  # times the largest score, where that is above 1

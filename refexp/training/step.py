@@ -13,7 +13,7 @@ from refexp.checkpoints import Progress
 from refexp.devices import Devices
 from refexp.settings import TrainSettings
 from refexp_core.batch import Batch
-from refexp_core.layers.batch_norm import DEVICE_AXIS, sum_over_devices
+from refexp_core.layers import DEVICE_AXIS, sum_over_devices
 from refexp_core.layers.precision import products_in
 from refexp_core.model import Model
 

@@ -5,10 +5,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from refexp_core.batch import Batch
-from refexp_core.layers.linear import Linear
-from refexp_core.layers.masking import masked_softmax
+from refexp_core.layers.feedforward import Linear
 from refexp_core.layers.precision import einsum
-from refexp_core.layers.rows import Rows, take
+from refexp_core.layers.rows import Rows, masked_softmax, take
 
 
 class Phrases:
@@ -17,8 +16,8 @@ class Phrases:
     A slot is one step of one lane.
 
     Attributes:
-        rows: The real phrases among `[expressions, phrases]`.
-        slots: The real tokens among `[phrase rows, length]`.
+        rows: The real phrases among `[expressions, phrases of each]`.
+        slots: The real tokens among `[phrases, length]`.
         tokens: Each slot's token.
         starts: `[length, lanes]`, where a phrase begins.
         ends: `[length, lanes]`, where a phrase ends.
@@ -37,20 +36,20 @@ class Phrases:
         self.tokens: Int[Array, " slots"] = self.slots.pack(tokens)
 
         self._last = mask.sum(-1) - 1
-        place = self.slots.coordinate(1)
+        phrase, place = self.slots.indices()
         self.starts = (place == 0).reshape(lanes.shape)
-        self.ends = (place == self._last[self.slots.coordinate(0)]).reshape(lanes.shape)
+        self.ends = (place == self._last[phrase]).reshape(lanes.shape)
 
         attendable = self.rows.pack(batch.attendable)
         # A phrase whose every word is barred attends to them all.
-        self.attendable: Bool[Array, "phrase_rows length"] = jnp.where(
+        self.attendable: Bool[Array, "phrases length"] = jnp.where(
             attendable.any(-1, keepdims=True), attendable, mask
         )
 
-    def at_start(self, per_slot: Float[Array, "slots size"]) -> Float[Array, "phrase_rows size"]:
+    def at_start(self, per_slot: Float[Array, "slots size"]) -> Float[Array, "phrases size"]:
         return take(per_slot, self.slots.position[:, 0])
 
-    def at_end(self, per_slot: Float[Array, "slots size"]) -> Float[Array, "phrase_rows size"]:
+    def at_end(self, per_slot: Float[Array, "slots size"]) -> Float[Array, "phrases size"]:
         slot = jnp.take_along_axis(self.slots.position, self._last[:, None], axis=1)
         return take(per_slot, slot[:, 0])
 
@@ -65,8 +64,8 @@ class WordAttention(nn.Module):
         self,
         phrases: Phrases,
         states: tuple[Float[Array, "slots hidden"], ...],
-        words: Float[Array, "phrase_rows length size"],
-    ) -> tuple[Float[Array, "phrase_rows heads length"], Float[Array, "phrase_rows heads size"]]:
+        words: Float[Array, "phrases length size"],
+    ) -> tuple[Float[Array, "phrases heads length"], Float[Array, "phrases heads size"]]:
         logits = phrases.slots.unpack(Linear(self.heads, name="score")(*states)).mT
         weights = masked_softmax(logits, phrases.attendable[:, None])
         return weights, einsum("phl,pls->phs", weights, words)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from refexp_core.layers.linear import Linear, uniform
+from refexp_core.layers.feedforward import Linear, uniform
 from refexp_core.layers.phrases import Phrases
 from refexp_core.layers.precision import factor, matmul
 from refexp_core.layers.rows import Repeated

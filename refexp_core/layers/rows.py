@@ -7,14 +7,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+MASKED = -1e9  # far below any score, yet finite
+
 
 class Rows:
     """The real entries of a padded array, listed as rows.
 
     Attributes:
         mask: Which entries of the padded array are real.
-        real: Which rows hold an entry. The others are filler.
-        position: Each entry's row.
+        real: `[rows]`, which rows hold an entry. The others are filler, which keeps shapes fixed.
+        position: Each entry's row, in the shape of `mask`. Padding's lies past the last row.
     """
 
     def __init__(self, mask: Bool[Array, "*padded"], source: Int[Array, " rows"] | None) -> None:
@@ -37,9 +39,16 @@ class Rows:
         flat = _move(rows, self.position.ravel(), self._source)
         return flat.reshape(*self.mask.shape, *rows.shape[1:])
 
-    def coordinate(self, axis: int) -> Int[Array, " rows"]:
-        """Each row's index along one axis of the padded array."""
-        return self._source // math.prod(self.mask.shape[axis + 1 :]) % self.mask.shape[axis]
+    def broadcast(self, x: Float[Array, "graphs ..."]) -> Float[Array, "rows ..."]:
+        """Gives each row the value of its image or expression: the padded array's first axis."""
+        return take(x, self.indices()[0])
+
+    def indices(self) -> tuple[Int[Array, " rows"], ...]:
+        """Each row's index along every axis of the padded array, as `nonzero` would give it."""
+        shape = self.mask.shape
+        return tuple(
+            self._source // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)
+        )
 
 
 class Repeated(NamedTuple):
@@ -64,6 +73,11 @@ class Repeated(NamedTuple):
 def take(rows: Array, index: Int[Array, "..."]) -> Array:
     """`rows[index]`, where filler's index, which lies past the end, gives the last row."""
     return jnp.take(rows, index, axis=0, mode="clip")
+
+
+def masked_softmax(logits: Float[Array, "... n"], mask: Bool[Array, "... n"]) -> Array:
+    """Softmax over the last axis where `mask` holds; zero elsewhere, and where it never does."""
+    return jnp.where(mask, jax.nn.softmax(jnp.where(mask, logits, MASKED)), 0)
 
 
 @jax.custom_vjp

@@ -12,12 +12,12 @@ from safetensors.numpy import load_file
 
 from refexp_core.batching.batcher import Batcher
 from refexp_core.batching.encoder import Encoder
-from refexp_core.layers.layout import Layout
+from refexp_core.layers import ImageGraph
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.reader import Reader
 from refexp_core.text.vocabulary import PAD, UNKNOWN, Vocabulary
 from sgmn_jax import SGMN
-from sgmn_jax.sgmn.attend import nearest_neighbours
+from sgmn_jax.modules import nearest_neighbours
 
 RENAMES = {
     "encoder.embedding": "seq_encoder.embedding.weight",
@@ -95,8 +95,8 @@ def test_the_parser_gives_the_references_phrases(expected):
 
 def test_neighbours(expected, padded):
     [batch] = padded.batches
-    layout = Layout(batch)
-    objects, real = (np.asarray(layout.objects.unpack(x)) for x in nearest_neighbours(layout, 5))
+    images = ImageGraph(batch)
+    objects, _, real = (np.asarray(images.nodes.unpack(x)) for x in nearest_neighbours(images, 5))
     for row, case in cases(expected, padded):
         image = batch.image_index[row]
         found = [j[mask].tolist() for j, mask in zip(objects[image], real[image], strict=True)]

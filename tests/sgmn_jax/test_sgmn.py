@@ -5,15 +5,14 @@ import numpy as np
 import pytest
 
 from refexp_core.batch import Steps
-from refexp_core.layers.layout import Layout
+from refexp_core.layers import ImageGraph
 from sgmn_jax.executor import execute
-from sgmn_jax.sgmn.attend import nearest_neighbours
-from sgmn_jax.sgmn.rules import Seen, SGMNRules, norm
+from sgmn_jax.modules import SGMNRules, StepAttention, nearest_neighbours, norm
 from tests.scenes import TEXTS, Tiny, make_scene, tiny
 
 RANDOM = np.random.default_rng(0)
 NEIGHBOURS = np.array([[1, 2], [0, 3], [3, 1], [2, 0]])
-SEEN = Seen(RANDOM.uniform(-2, 2, (7, 4)), RANDOM.random(7), RANDOM.random((7, 4, 2)))
+ATTENTION = StepAttention(RANDOM.uniform(-2, 2, (7, 4)), RANDOM.random(7), RANDOM.random((7, 4, 2)))
 NO = np.zeros(7, bool)
 # Three leaves, a node with an edge to each of them, and a step of padding.
 THREE_EDGES = Steps(
@@ -34,10 +33,15 @@ def test_three_edges_on_a_node_merge_at_once(merge, reduce, use_norm):
     def scale(x):
         return x / max(abs(x).max(), 1) if use_norm else x
 
-    leaves = [scale(SEEN.subject[step]) for step in range(3)]
-    moved = [(SEEN.gamma[3 + k] * leaves[k][NEIGHBOURS]).sum(1) for k in range(2)] + [leaves[2]]
-    edges = [scale(SEEN.subject[3 + k] + SEEN.beta_rel[3 + k] * scale(moved[k])) for k in range(3)]
-    answer, _ = execute(SGMNRules(NEIGHBOURS, merge, use_norm), THREE_EDGES, SEEN, objects=4)
+    leaves = [scale(ATTENTION.subject[step]) for step in range(3)]
+    moved = [(ATTENTION.gamma[3 + k] * leaves[k][NEIGHBOURS]).sum(1) for k in range(2)] + [
+        leaves[2]
+    ]
+    edges = [
+        scale(ATTENTION.subject[3 + k] + ATTENTION.beta_rel[3 + k] * scale(moved[k]))
+        for k in range(3)
+    ]
+    answer, _ = execute(SGMNRules(NEIGHBOURS, merge, use_norm), THREE_EDGES, ATTENTION, objects=4)
     np.testing.assert_allclose(answer, scale(reduce(edges, axis=0)), atol=1e-5)
 
 
@@ -61,7 +65,7 @@ def test_a_lone_object_has_no_relations():
 def test_equally_near_neighbours_go_by_index():
     scene = make_scene("s", 4, TEXTS[:1])
     scene.boxes[:] = [[50, 90, 10, 10], [50, 50, 10, 10], [90, 50, 10, 10], [10, 50, 10, 10]]
-    neighbours = nearest_neighbours(Layout(tiny("sgmn").batch([scene])[0]), count=2)
+    neighbours = nearest_neighbours(ImageGraph(tiny("sgmn").batch([scene])[0]), count=2)
     assert neighbours.objects[1].tolist() == [0, 2]
 
 

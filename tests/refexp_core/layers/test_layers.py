@@ -3,10 +3,7 @@ import numpy as np
 import pytest
 from jax.test_util import check_grads
 
-from refexp_core.layers.batch_norm import BatchNorm
-from refexp_core.layers.dropout import Dropout
-from refexp_core.layers.masking import masked_softmax, unit_length
-from refexp_core.layers.phrases import Phrases
+from refexp_core.layers import BatchNorm, Dropout, Phrases, masked_softmax, unit_length
 from refexp_core.layers.recurrent import LSTM
 from tests.scenes import make_scene, tiny
 

@@ -6,11 +6,10 @@ from types import SimpleNamespace
 
 import torch
 
-from .baselines import CNN, CNNLSTM
 from .layers import Model
 from .logic import SGMNLogic
 from .mganet import MGANet
-from .sgmn import SGMN
+from .sgmn import CNN, CNNLSTM, SGMN
 
 MODELS: dict[str, type[Model]] = {
     "mganet": MGANet,

@@ -9,16 +9,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import rnn
 
+from .graph import Phrases, Repeated, take
 from .layers import masked_softmax, project
-from .layout import Layout, Repeated, take
 
 
 class Encoding(NamedTuple):
     """Padding is zero."""
 
-    words: Tensor  # [phrase rows, length, size]
-    contexts: Tensor  # [phrase rows, length, 2 * width]
-    whole: Tensor  # [phrase rows, 2 * width]: the two final states, forward first
+    words: Tensor  # [phrases, length, size]
+    contexts: Tensor  # [phrases, length, 2 * width]
+    whole: Tensor  # [phrases, 2 * width]: the two final states, forward first
 
 
 class BiLSTM(nn.LSTM):
@@ -26,7 +26,7 @@ class BiLSTM(nn.LSTM):
         super().__init__(size, width, layers, batch_first=True, bidirectional=True)
 
     def read(self, vectors: Tensor, index: Tensor, mask: Tensor) -> Encoding:
-        """`index`, `[phrase rows, length]`, gives each token's row in `vectors`."""
+        """`index`, `[phrases, length]`, gives each token's row in `vectors`."""
         lengths, width = mask.sum(1), self.hidden_size
         words = functional.embedding(index, vectors) * mask[..., None]
         if words.is_cpu and not torch.jit.is_tracing():
@@ -74,21 +74,18 @@ class PhraseEncoder(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.lstm = BiLSTM(config.embedding_size, config.lstm_size)
 
-    def forward(self, layout: Layout) -> Encoding:
-        vectors = self.dropout(self.embedding(layout.words.pack(layout.tokens)))
-        return self.lstm.read(vectors, layout.words.position, layout.words.mask)
+    def forward(self, phrases: Phrases) -> Encoding:
+        vectors = self.dropout(self.embedding(phrases.words.pack(phrases.tokens)))
+        return self.lstm.read(vectors, phrases.words.position, phrases.words.mask)
 
 
 class WordAttention(nn.Module):
-    """Sums of each phrase's word vectors under several softmaxes: `[phrase rows, heads, size]`."""
+    """Sums of each phrase's word vectors under several softmaxes: `[phrases, heads, size]`."""
 
     def __init__(self, context_size: int, heads: int) -> None:
         super().__init__()
         self.score = nn.Linear(context_size, heads)
 
-    def forward(self, encoding: Encoding, layout: Layout) -> Tensor:
-        attendable = layout.phrases.pack(layout.batch.attendable)
-        # A phrase whose every word is barred attends to them all.
-        attendable = attendable | (layout.words.mask & ~attendable.any(1, keepdim=True))
+    def forward(self, encoding: Encoding, phrases: Phrases) -> Tensor:
         logits = self.score(encoding.contexts).transpose(1, 2)
-        return masked_softmax(logits, attendable[:, None]) @ encoding.words
+        return masked_softmax(logits, phrases.attendable[:, None]) @ encoding.words

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .layout import Layout, Repeated, take
+from .graph import ExpressionGraph, Phrases, Repeated, take
 
 MASKED = -1e9  # far below any score, yet finite
 
@@ -36,11 +36,12 @@ class Model(nn.Module):
             name: (x if torch.is_tensor(x) else torch.tensor(x)).to(device)
             for name, x in inputs.items()
         }
-        layout = Layout(tensors, self.uses_pairs)
-        padding = ~layout.candidates.mask
-        return Output(*(x.masked_fill(padding, MASKED) for x in self.score_objects(layout)))
+        batch = SimpleNamespace(**tensors)
+        graph = ExpressionGraph(batch, self.uses_pairs)
+        outputs = self.score_objects(graph, Phrases(batch))
+        return Output(*(x.masked_fill(~graph.nodes.mask, MASKED) for x in outputs))
 
-    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
         """The scores and the logits, with anything in the padding."""
         raise NotImplementedError
 

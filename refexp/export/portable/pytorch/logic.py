@@ -6,41 +6,43 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .graph import ExpressionGraph, Phrases, Rows, take
 from .language import PhraseEncoder
 from .layers import MASKED, Linear, Model, Output, by_step
-from .layout import Layout, Rows, take
 from .logic_scene import SceneEncoder
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 
 
 class AttendNode(nn.Module):
-    """The logit `query · object + bias(query)`, as `[candidate rows, steps]`."""
+    """The logit `query · object + bias(query)`, as `[nodes, steps]`."""
 
     def __init__(self, phrase_size: int, width: int) -> None:
         super().__init__()
         self.query, self.bias = nn.Linear(phrase_size, width), nn.Linear(phrase_size, 1)
 
-    def forward(self, phrases: Tensor, objects: Tensor, layout: Layout) -> Tensor:
-        query = take(self.query(phrases), layout.candidate_expression)
-        bias = take(self.bias(phrases)[..., 0], layout.candidate_expression)
-        return (query * take(objects, layout.candidate_object)[:, None]).sum(2) + bias
+    def forward(self, phrases: Tensor, objects: Tensor, graph: ExpressionGraph) -> Tensor:
+        query = graph.nodes.broadcast(self.query(phrases))
+        bias = graph.nodes.broadcast(self.bias(phrases)[..., 0])
+        return (query * take(objects, graph.image_nodes)[:, None]).sum(2) + bias
 
 
-class AttendPairs(nn.Module):
-    """`sigmoid(query · edge_ij + bias(query))` at the `used` steps: `[candidates, steps, j]`."""
+class AttendEdge(nn.Module):
+    """`sigmoid(query · edge_ij + bias(query))` at the `used` steps: `[nodes, steps, j]`."""
 
     def __init__(self, phrase_size: int, edge_size: int, bias: bool) -> None:
         super().__init__()
         self.query = nn.Linear(phrase_size, edge_size)
         self.bias = nn.Linear(phrase_size, 1) if bias else None
 
-    def forward(self, phrases: Tensor, used: Tensor, edges: Tensor, layout: Layout) -> Tensor:
-        used = take(used, layout.candidate_expression)
-        rows = Rows(used[:, :, None] & layout.candidate_pairs.mask[:, None])
-        candidate, step, j = rows.coordinates
-        phrase = take(layout.candidate_expression, candidate) * phrases.shape[1] + step
-        edge = layout.pair_at(take(layout.candidate_object, candidate), j)
+    def forward(
+        self, phrases: Tensor, used: Tensor, edges: Tensor, graph: ExpressionGraph
+    ) -> Tensor:
+        used = graph.nodes.broadcast(used)
+        rows = Rows(used[:, :, None] & graph.edges.mask[:, None])
+        i, step, j = rows.indices
+        phrase = take(graph.nodes.segment, i) * phrases.shape[1] + step
+        edge = graph.images.edge_at(take(graph.image_nodes, i), j)
         phrases = phrases.flatten(0, 1)
         logits = (take(self.query(phrases), phrase) * take(edges, edge)).sum(1)
         if self.bias:
@@ -66,7 +68,7 @@ def select(before: Tensor, p_j: Tensor, rank: Tensor) -> Tensor:
 
 
 def for_each_j(p: Tensor, peers: Tensor) -> Tensor:
-    """From a map, `[candidate rows, 1]`, to that of each candidate's whole image."""
+    """From a map, `[nodes, 1]`, to that of each node's whole graph."""
     return p.index_select(0, peers.flatten()).reshape_as(peers)
 
 
@@ -89,7 +91,7 @@ def execute(
     either: Tensor,
     rank: Tensor,
 ) -> Tensor:
-    """The referent's probabilities. The arguments from `node` on are `[steps, candidates, _]`."""
+    """The referent's probabilities. The arguments from `node` on are `[steps, nodes, _]`."""
     places = torch.arange(node.size(0), device=node.device)[:, None, None]
     maps = torch.zeros_like(node)
     answer, merged = maps[0], maps[0]
@@ -119,42 +121,38 @@ class SGMNLogic(Model):
         self.scene, self.encoder = SceneEncoder(config), PhraseEncoder(config)
         self.dropout = nn.Dropout(config.dropout)
         self.attend_node = AttendNode(size, config.width)
-        self.attend_relation = AttendPairs(size, config.edge_size, bias=True)
-        self.attend_order = AttendPairs(size, config.edge_size, bias=False)
+        self.attend_relation = AttendEdge(size, config.edge_size, bias=True)
+        self.attend_order = AttendEdge(size, config.edge_size, bias=False)
         if config.gates:
             self.trust_edge, self.trust_ordinal = Linear(2 * size, 1), nn.Linear(size, 1)
         if self.roles > SENTENCE:
             self.attend_sentence = AttendNode(size, config.width)
         self.execute = execute  # an ONNX export puts its script here
 
-    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
-        batch, candidates = layout.batch, layout.candidates
-        objects, edges, geometry = self.scene(layout)
-        phrases = self._encode_phrases(layout)
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+        batch, nodes = graph.batch, graph.nodes
+        objects, edges, geometry = self.scene(graph.images)
+        encoded = self._encode_phrases(phrases)
 
-        node = self.attend_node(phrases[:, :, NODE], objects, layout).sigmoid()
+        node = self.attend_node(encoded[:, :, NODE], objects, graph).sigmoid()
         related = batch.step_mask & (batch.step_source >= 0) & ~batch.step_identity
-        gamma = self.attend_relation(phrases[:, :, RELATION], related, edges, layout)
-        reverse = layout.pair_at(layout.pair_j, take(layout.objects.coordinates[1], layout.pair_i))
-        lead = geometry - take(geometry, reverse)  # before_ij = sigmoid(z_ij - z_ji)
-        before = self.attend_order(phrases[:, :, DIRECTION], batch.step_rank.any(2), lead, layout)
+        gamma = self.attend_relation(encoded[:, :, RELATION], related, edges, graph)
+        lead = geometry - graph.images.reverse(geometry)  # before_ij = sigmoid(z_ij - z_ji)
+        before = self.attend_order(encoded[:, :, DIRECTION], batch.step_rank.any(2), lead, graph)
 
         steps = [batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity]
         steps += [batch.step_either, batch.step_rank.to(node)]
-        peers, *per_candidate = (
-            take(x, layout.candidate_expression)
-            for x in (candidates.position, *self._trust(phrases, batch.step_source), *steps)
-        )
-        p = self.execute(peers, *by_step(node, gamma, before, *per_candidate))
+        per_node = map(nodes.broadcast, (*self._trust(encoded, batch.step_source), *steps))
+        p = self.execute(graph.peers, *by_step(node, gamma, before, *per_node))
 
         sets = self.config.answer == "set"
         logits = (p + 1e-12).log()
         if sets:
             logits = logits - ((1 - p).relu() + 1e-7).log()
         if self.roles > SENTENCE:
-            sentence = phrases[:, :, SENTENCE].sum(1, keepdim=True)  # one step holds it
-            logits = logits + self.attend_sentence(sentence, objects, layout)
-        logits = candidates.unpack(logits[:, 0]).masked_fill(~candidates.mask, MASKED)
+            sentence = encoded[:, :, SENTENCE].sum(1, keepdim=True)  # one step holds it
+            logits = logits + self.attend_sentence(sentence, objects, graph)
+        logits = nodes.unpack(logits[:, 0]).masked_fill(~nodes.mask, MASKED)
         return logits.sigmoid() if sets else logits.softmax(-1), logits
 
     def loss(self, output: Output, referents: Tensor) -> Tensor:
@@ -163,11 +161,11 @@ class SGMNLogic(Model):
             return super().loss(output, referents)
         return functional.softplus(torch.where(referents, -output.logits, output.logits)).sum(-1)
 
-    def _encode_phrases(self, layout: Layout) -> Tensor:
+    def _encode_phrases(self, phrases: Phrases) -> Tensor:
         """`[expressions, steps, roles, size]`: the words' sum beside the BiLSTM's state."""
-        encoding = self.encoder(layout)
+        encoding = self.encoder(phrases)
         whole = self.dropout(0.3 * torch.cat([encoding.words.sum(1), encoding.whole], 1))
-        whole = layout.phrases.unpack(whole)
+        whole = phrases.rows.unpack(whole)
         return whole.reshape(whole.shape[0], -1, self.roles, int(whole.shape[2]))
 
     def _trust(self, phrases: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:

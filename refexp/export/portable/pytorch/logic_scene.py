@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from . import boxes
+from .graph import ImageGraph, area, sides, take
 from .layers import MLP, Linear
-from .layout import Layout, take
 
 
 class Perceptron(nn.Module):
@@ -22,57 +21,54 @@ class Perceptron(nn.Module):
         return self.linear_2(self.linear_1(*parts).relu())
 
 
-def box_geometry(layout: Layout) -> Tensor:
+def box_geometry(images: ImageGraph) -> Tensor:
     """The corners, the log area and the log aspect."""
-    corners, area, size = (
-        layout.locations[:, :4],
-        layout.locations[:, 4:],
-        boxes.sides(layout.boxes),
-    )
+    corners, share, size = images.locations[:, :4], images.locations[:, 4:], sides(images.boxes)
     aspect = size[:, :1] / size[:, 1:]
-    return torch.cat([4 * corners - 2, area.log() / 2 + 2, 2 * aspect.log()], 1)
+    return torch.cat([4 * corners - 2, share.log() / 2 + 2, 2 * aspect.log()], 1)
 
 
-def pair_geometry(layout: Layout) -> Tensor:
+def pair_geometry(images: ImageGraph) -> Tensor:
     """The corners' differences and sums, and the sides' log ratios."""
-    corners = layout.locations[:, :4]
-    corners_i, corners_j = take(corners, layout.pair_i), take(corners, layout.pair_j)
-    size_i, size_j = map(boxes.sides, layout.pair_boxes)
+    corners_i, corners_j = images.ends(images.locations[:, :4])
+    size_i, size_j = map(sides, images.ends(images.boxes))
     difference, total = corners_j - corners_i, corners_i + corners_j
     parts = [4 * difference, (16 * difference).tanh(), 2 * (total - 1), (size_j / size_i).log()]
     return torch.cat(parts, 1)
 
 
-def overlap(layout: Layout) -> Tensor:
+def overlap(images: ImageGraph) -> Tensor:
     """How much of box i lies in box j: first where j reaches lower, second where it does not."""
-    box_i, box_j = layout.pair_boxes
-    end_i, end_j = (box[:, :2] + boxes.sides(box) for box in (box_i, box_j))
+    box_i, box_j = images.ends(images.boxes)
+    end_i, end_j = (box[:, :2] + sides(box) for box in (box_i, box_j))
     common = torch.min(end_i, end_j) - torch.max(box_i[:, :2], box_j[:, :2])
-    share = 4 * boxes.area(common.relu() / boxes.sides(box_i))
+    share = 4 * area(common.relu() / sides(box_i))
     lower = end_j[:, 1:] > end_i[:, 1:]
     return torch.cat([share * lower, share * ~lower], 1)
 
 
-def precedence(layout: Layout) -> Tensor:
+def precedence(images: ImageGraph) -> Tensor:
     """Softly, whether j exceeds i in its centre's x and y, in its bottom edge and in its area."""
-    first, last, area = layout.locations[:, :2], layout.locations[:, 2:4], layout.locations[:, 4:]
-    keys = torch.cat([(first + last) / 2, last[:, 1:], area.log() / 4], 1)
-    return (40 * (take(keys, layout.pair_j) - take(keys, layout.pair_i))).sigmoid()
+    first, last, share = images.locations[:, :2], images.locations[:, 2:4], images.locations[:, 4:]
+    keys = torch.cat([(first + last) / 2, last[:, 1:], share.log() / 4], 1)
+    keys_i, keys_j = images.ends(keys)
+    return (40 * (keys_j - keys_i)).sigmoid()
 
 
-class Standing(nn.Module):
-    """Where an object stands among those that look like it: how many lie to each side of it."""
+class Lookalikes(nn.Module):
+    """Counts, softly, the objects that look like each object and lie to each side of it."""
 
     def __init__(self) -> None:
         super().__init__()
         self.noticed = Perceptron(6, 16, 1)
 
-    def forward(self, look: Tensor, place: Tensor, layout: Layout) -> Tensor:
-        i, j, direction = layout.pair_i, layout.pair_j, functional.normalize(look)
-        cosine = (take(direction, i) * take(direction, j)).sum(1, keepdim=True)
-        noticed = (self.noticed(place) + layout.locations[:, 4:].log() + 5).sigmoid()
-        weight, exceeds = (20 * (cosine - 0.8)).sigmoid() * take(noticed, j), precedence(layout)
-        counts = layout.pairs.unpack(weight * torch.cat([exceeds, 1 - exceeds], 1)).sum(1)
+    def forward(self, look: Tensor, place: Tensor, images: ImageGraph) -> Tensor:
+        look_i, look_j = images.ends(functional.normalize(look))
+        cosine = (look_i * look_j).sum(1, keepdim=True)
+        noticed = (self.noticed(place) + images.locations[:, 4:].log() + 5).sigmoid()
+        weight = (20 * (cosine - 0.8)).sigmoid() * take(noticed, images.senders)
+        exceeds = precedence(images)
+        counts = images.segment_sum(weight * torch.cat([exceeds, 1 - exceeds], 1))
         more, less = counts[:, :4], counts[:, 4:]
         balance = (more - less) / (more + less + 0.5)
         return torch.cat([counts.log1p(), 2 * (-2 * counts).exp(), 2 * balance], 1)
@@ -83,7 +79,7 @@ class SceneEncoder(nn.Module):
 
     def __init__(self, config: SimpleNamespace) -> None:
         super().__init__()
-        width, edge_size, standing_size = config.width, config.edge_size, 20 * config.standing
+        width, edge_size, counts_size = config.width, config.edge_size, 20 * config.count_lookalikes
         self.dropout = nn.Dropout(config.feature_dropout)
         self.look, self.place = MLP(config.feature_size, width), Perceptron(6, width, width)
         self.position = Perceptron(6, width, edge_size)
@@ -91,21 +87,21 @@ class SceneEncoder(nn.Module):
         self.traits = nn.Linear(width, edge_size)
         self.likeness = Perceptron(edge_size, edge_size, edge_size)
         self.shown = nn.Linear(edge_size, edge_size // 2)
-        self.standing = Standing() if config.standing else None
-        self.context = Perceptron(width + edge_size // 2 + 2 + standing_size, width, width)
-        self.shortcut = Linear(2 + standing_size, width)
+        self.lookalikes = Lookalikes() if config.count_lookalikes else None
+        self.context = Perceptron(width + edge_size // 2 + 2 + counts_size, width, width)
+        self.shortcut = Linear(2 + counts_size, width)
 
-    def forward(self, layout: Layout) -> tuple[Tensor, Tensor, Tensor]:
-        i, j, place, covering = layout.pair_i, layout.pair_j, box_geometry(layout), overlap(layout)
-        look = self.look(self.dropout(layout.features))
+    def forward(self, images: ImageGraph) -> tuple[Tensor, Tensor, Tensor]:
+        place, covering = box_geometry(images), overlap(images)
+        look = self.look(self.dropout(images.features))
         alone = look + self.place(place)
 
-        position, traits = 2 * self.position(place), self.traits(alone)
-        geometry = self.geometry(pair_geometry(layout), covering)
-        geometry = geometry + take(position, j) - take(position, i)
-        edges = geometry + self.likeness(take(traits, i) * take(traits, j))
+        position_i, position_j = images.ends(2 * self.position(place))
+        traits_i, traits_j = images.ends(self.traits(alone))
+        geometry = self.geometry(pair_geometry(images), covering) + position_j - position_i
+        edges = geometry + self.likeness(traits_i * traits_j)
 
-        most = layout.pairs.unpack(torch.cat([self.shown(edges).relu(), 2 * covering], 1)).amax(1)
-        standing = [self.standing(look, place, layout)] if self.standing else []
-        context = self.context(alone, most, *standing)
-        return alone + context + self.shortcut(most[:, -2:].tanh(), *standing), edges, geometry
+        most = images.segment_max(torch.cat([self.shown(edges), 2 * covering], 1))
+        counts = [self.lookalikes(look, place, images)] if self.lookalikes else []
+        context = self.context(alone, most, *counts)
+        return alone + context + self.shortcut(most[:, -2:].tanh(), *counts), edges, geometry

@@ -6,10 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from . import boxes
+from .graph import ExpressionGraph, ImageGraph, Phrases, Repeated, Rows, relative_location, take
 from .language import BiLSTM, WordAttention
 from .layers import MLP, Linear, Model, masked_softmax, project
-from .layout import Layout, Repeated, Rows, take
 
 
 class LanguageAttention(nn.Module):
@@ -24,11 +23,11 @@ class LanguageAttention(nn.Module):
         self.attention = WordAttention(2 * config.lstm_size, len(config.modules))
         self.module_weights = nn.Linear(config.word_size, len(config.modules))
 
-    def forward(self, layout: Layout) -> tuple[Tensor, Tensor]:
-        distinct, index = layout.tokens.flatten().unique(return_inverse=True)
+    def forward(self, phrases: Phrases) -> tuple[Tensor, Tensor]:
+        distinct, index = phrases.tokens.flatten().unique(return_inverse=True)
         e = self.word(self.embedding(distinct)).relu()
-        sentences = self.lstm.read(e, index.reshape_as(layout.tokens), layout.words.mask)
-        s = self.attention(sentences, layout)  # eq. 1, 2
+        sentences = self.lstm.read(e, index.reshape_as(phrases.tokens), phrases.words.mask)
+        s = self.attention(sentences, phrases)  # eq. 1, 2
         pooled = sentences.words.sum(1) / self.pool_length
         return s, self.module_weights(pooled).softmax(-1)  # eq. 11
 
@@ -53,10 +52,10 @@ class Match(nn.Module):
         super().__init__()
         self.language, self.item = nn.Linear(query_size, width), nn.Linear(size, width)
 
-    def forward(self, s: Tensor, item: Tensor, layout: Layout) -> Tensor:
+    def forward(self, s: Tensor, item: Tensor, graph: ExpressionGraph) -> Tensor:
         """`item` has been through `self.item`, which callers may apply before repeating rows."""
-        language = take(self.language(s).tanh(), layout.candidate_expression)
-        return layout.candidates.unpack((language * item.tanh()).sum(1))
+        language = graph.nodes.broadcast(self.language(s).tanh())
+        return graph.nodes.unpack((language * item.tanh()).sum(1))
 
 
 class ObjectModule(nn.Module):
@@ -67,12 +66,12 @@ class ObjectModule(nn.Module):
         self.attention = Attention(config.word_size, size, config.width)
         self.match = Match(config.word_size, size, config.width)
 
-    def forward(self, s: Tensor, x: Tensor, layout: Layout) -> Tensor:
-        rows, items = layout.candidates, Repeated(x, layout.candidate_object)
-        a = self.attention(Repeated(s, layout.candidate_expression), items, rows)  # eq. 3
+    def forward(self, s: Tensor, x: Tensor, graph: ExpressionGraph) -> Tensor:
+        rows, items = graph.nodes, Repeated(x, graph.image_nodes)
+        a = self.attention(Repeated(s, graph.nodes.segment), items, rows)  # eq. 3
         linear = self.match.item
         x_hat = rows.pack(a)[:, None] * project(items, linear.weight) + linear.bias  # eq. 4
-        return self.match(s, x_hat, layout)
+        return self.match(s, x_hat, graph)
 
 
 class GRUCell(nn.GRUCell):
@@ -90,23 +89,21 @@ class RelationModule(nn.Module):
 
     def __init__(self, config: SimpleNamespace) -> None:
         super().__init__()
-        self.steps, self.width = config.steps, config.width
+        self.steps = config.steps
         self.attention = Attention(config.word_size, config.width, config.width)
         if config.steps:
             self.gru = GRUCell(config.width, config.width)
         self.match = Match(config.word_size, config.width, config.width)
 
-    def forward(self, s: Tensor, e: Tensor, layout: Layout) -> Tensor:
-        nodes, edges, i = layout.candidates, layout.candidate_pairs, layout.candidate_pair_i
-        query = Repeated(s, take(layout.candidate_expression, i))
-        a = self.attention(query, Repeated(e, layout.candidate_pair_pair), edges)  # eq. 9
-        weighted = edges.pack(a).unsqueeze(1) * take(e, layout.candidate_pair_pair)
-        h = e.new_zeros(a.shape[0], self.width)
-        h = h.scatter_add(0, i.unsqueeze(1).expand_as(weighted), weighted)
+    def forward(self, s: Tensor, e: Tensor, graph: ExpressionGraph) -> Tensor:
+        nodes, edges = graph.nodes, graph.edges
+        query = Repeated(s, edges.broadcast(nodes.segment))
+        a = self.attention(query, Repeated(e, graph.image_edges), edges)  # eq. 9
+        h = graph.segment_sum(edges.pack(a).unsqueeze(1) * take(e, graph.image_edges))
         a = nodes.unpack(a)
         for _ in range(self.steps):  # eq. 7
             h = self.gru(nodes.pack(a @ nodes.unpack(h)).tanh(), h)
-        return self.match(s, self.match.item(h), layout)  # eq. 8
+        return self.match(s, self.match.item(h), graph)  # eq. 8
 
 
 class MGANet(Model):
@@ -131,21 +128,21 @@ class MGANet(Model):
         if "rel_loc" in used:
             self.f_rel_loc, self.rel_loc = mlp(5 + size + 5), RelationModule(config)
 
-    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
-        s, w = self.language(layout)
-        x = self._represent(layout)
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+        s, w = self.language(phrases)
+        x = self._represent(graph.images)
         p = [
-            getattr(self, name)(s[:, index], x[name], layout)
+            getattr(self, name)(s[:, index], x[name], graph)
             for index, name in enumerate(self.config.modules)
         ]
         total = (w[..., None] * torch.stack(p, 1)).sum(1)  # eq. 12
         return total, total
 
-    def _represent(self, layout: Layout) -> dict[str, Tensor]:
-        """Each module's representation of the objects or edges, shared by all expressions."""
-        u, location = layout.features, layout.locations
+    def _represent(self, images: ImageGraph) -> dict[str, Tensor]:
+        """Each module's representation of the nodes or edges, shared by all expressions."""
+        u, location = images.features, images.locations
         x_vis = torch.cat([u, location], 1)
-        x_i, x_j = Repeated(x_vis, layout.pair_i), Repeated(x_vis, layout.pair_j)
+        x_i, x_j = Repeated(x_vis, images.receivers), Repeated(x_vis, images.senders)
 
         x, used = {}, self.config.modules
         if "att" in used or "loc" in used:
@@ -155,9 +152,9 @@ class MGANet(Model):
         if "rel_vis" in used:  # eq. 5
             x["rel_vis"] = self.f_rel_vis(x_i, x_j)
         if "rel_loc" in used:  # eq. 6
-            box_i, box_j = layout.pair_boxes
+            box_i, box_j = images.ends(images.boxes)
             # Seen from an empty box, r_ij is in the thousands and would swamp the statistics.
             counted = (box_i[:, 2] >= 1) & (box_i[:, 3] >= 1)
-            r_ij = boxes.relative_location(box_i, box_j)
+            r_ij = relative_location(box_i, box_j)
             x["rel_loc"] = self.f_rel_loc(r_ij, x_j, counted=counted)
         return x

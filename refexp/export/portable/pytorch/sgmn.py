@@ -1,24 +1,32 @@
-"""SGMN."""
+"""SGMN, and the two baselines of its paper."""
 
 from types import SimpleNamespace
 
 import torch
 from torch import Tensor, nn
 
-from . import boxes
+from .graph import (
+    ExpressionGraph,
+    ImageGraph,
+    Phrases,
+    Repeated,
+    Rows,
+    centres,
+    relative_location,
+    take,
+)
 from .language import PhraseEncoder, WordAttention
 from .layers import MLP, Linear, Model, Scale, by_step, unit_length
-from .layout import Layout, Repeated, Rows, take
 
 LOOK, LOC, REL = range(3)  # the order of the word attentions and of β
 _FAR = 1e30
 
 
-def nearest_neighbours(layout: Layout, count: int) -> tuple[Tensor, Rows]:
-    """`[object rows, count]`: each object's nearest others in its image, and those that exist."""
-    peers = take(boxes.centres(layout.batch.boxes), layout.objects.coordinates[0])
-    offsets = peers - boxes.centres(layout.boxes)[:, None]
-    distance = (offsets * offsets).sum(2).masked_fill(~layout.others, _FAR)
+def nearest_neighbours(images: ImageGraph, count: int) -> tuple[Tensor, Rows]:
+    """`[image nodes, count]`: each object's nearest others in its image, and those that exist."""
+    centre = centres(images.boxes)
+    offsets = images.nodes.broadcast(images.nodes.unpack(centre)) - centre[:, None]
+    distance = (offsets * offsets).sum(2).masked_fill(~images.others, _FAR)
     index = torch.arange(distance.shape[1], device=distance.device)
     nearest, real = [], []
     for _ in range(count):  # of equals `min` takes the first, which `topk` does not promise
@@ -38,13 +46,13 @@ class Cosine(nn.Module):
         self.query = MLP(config.embedding_size, config.width, config.dropout)
 
     def forward(
-        self, items: Tensor, real: Rows | None, queries: Tensor, used: Rows, layout: Layout
+        self, items: Tensor, real: Rows | None, queries: Tensor, used: Rows, graph: ExpressionGraph
     ) -> Tensor:
         """`real` places the items, unless each object has one. `used` places the queries."""
         items = unit_length(self.image(items))
-        items = take(real.unpack(items) if real else items[:, None], layout.candidate_object)
-        queries = take(used.unpack(unit_length(self.query(queries))), layout.candidate_expression)
-        return layout.candidates.unpack(queries @ items.transpose(1, 2)).transpose(1, 2)
+        items = take(real.unpack(items) if real else items[:, None], graph.image_nodes)
+        queries = graph.nodes.broadcast(used.unpack(unit_length(self.query(queries))))
+        return graph.nodes.unpack(queries @ items.transpose(1, 2)).transpose(1, 2)
 
 
 class AttendNode(nn.Module):
@@ -56,9 +64,9 @@ class AttendNode(nn.Module):
         self.project = nn.Linear(size, config.width) if project else nn.Identity()
         self.match = Cosine(config, config.width if project else size)
 
-    def forward(self, x: Tensor, queries: Tensor, layout: Layout) -> Tensor:
+    def forward(self, x: Tensor, queries: Tensor, used: Rows, graph: ExpressionGraph) -> Tensor:
         items = self.project(self.scale(x))
-        return self.match(items, None, queries, layout.phrases, layout)[..., 0]
+        return self.match(items, None, queries, used, graph)[..., 0]
 
 
 class AttendRelation(nn.Module):
@@ -71,12 +79,13 @@ class AttendRelation(nn.Module):
         self.match = Cosine(config, config.width)
 
     def forward(
-        self, nearest: Tensor, real: Rows, queries: Tensor, used: Rows, layout: Layout
+        self, nearest: Tensor, real: Rows, queries: Tensor, used: Rows, graph: ExpressionGraph
     ) -> Tensor:
-        i, j = real.coordinates[0], real.pack(layout.peers.gather(1, nearest))
-        r_ij = boxes.relative_location(take(layout.boxes, i), take(layout.boxes, j))
-        edges = self.project(Repeated(self.scale_look(layout.features), j), self.scale_loc(r_ij))
-        return self.match(edges, real, queries, used, layout).relu()
+        images = graph.images
+        i, j = real.segment, real.pack(images.peers.gather(1, nearest))
+        r_ij = relative_location(take(images.boxes, i), take(images.boxes, j))
+        edges = self.project(Repeated(self.scale_look(images.features), j), self.scale_loc(r_ij))
+        return self.match(edges, real, queries, used, graph).relu()
 
 
 def norm(attention: Tensor, enabled: bool) -> Tensor:
@@ -134,26 +143,64 @@ class SGMN(Model):
         self.execute = execute  # an ONNX export puts its script here
         self.logit_scale = nn.Parameter(torch.tensor(20.0))
 
-    def score_objects(self, layout: Layout) -> tuple[Tensor, Tensor]:
-        batch, encoding = layout.batch, self.encoder(layout)
-        v = self.attention(encoding, layout)  # eq. 1, 3
-        beta = layout.phrases.unpack(self.module_weights(encoding.whole).sigmoid())
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+        batch, images, encoding = graph.batch, graph.images, self.encoder(phrases)
+        v = self.attention(encoding, phrases)  # eq. 1, 3
+        beta = phrases.rows.unpack(self.module_weights(encoding.whole).sigmoid())
 
-        subject = beta[..., LOOK, None] * self.look(layout.features, v[:, LOOK], layout)
+        look = self.look(images.features, v[:, LOOK], phrases.rows, graph)
+        subject = beta[..., LOOK, None] * look
         if self.config.location:
-            subject = subject + beta[..., LOC, None] * self.loc(layout.locations, v[:, LOC], layout)
+            loc = self.loc(images.locations, v[:, LOC], phrases.rows, graph)
+            subject = subject + beta[..., LOC, None] * loc
 
-        nearest, real = nearest_neighbours(layout, self.config.neighbours)
+        nearest, real = nearest_neighbours(images, self.config.neighbours)
         if self.config.transfer:
-            used = Rows(layout.phrases.mask & (batch.step_source >= 0) & ~batch.step_identity)
-            queries = used.pack(layout.phrases.unpack(v[:, REL]))
-            beta_rel, gamma = beta[..., REL], self.relation(nearest, real, queries, used, layout)
+            used = Rows(phrases.rows.mask & (batch.step_source >= 0) & ~batch.step_identity)
+            queries = used.pack(phrases.rows.unpack(v[:, REL]))
+            beta_rel, gamma = beta[..., REL], self.relation(nearest, real, queries, used, graph)
         else:
             beta_rel = torch.zeros_like(beta[..., REL])
             gamma = beta_rel[..., None, None]
 
         steps = (batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity)
-        neighbours = take(layout.objects.unpack(nearest), layout.image)
+        neighbours = take(images.nodes.unpack(nearest), graph.image_index)
         per_step = by_step(subject, beta_rel, gamma, *steps)
         scores = self.execute(self.config.merge, self.config.norm, neighbours, *per_step)
         return scores, scores * self.logit_scale
+
+
+class ObjectEncoder(nn.Module):
+    def __init__(self, config: SimpleNamespace) -> None:
+        super().__init__()
+        self.look, self.loc = Scale(config.feature_size), Scale(5)
+        self.mlp = MLP(config.feature_size + 5, config.width, config.dropout)
+
+    def forward(self, images: ImageGraph) -> Tensor:
+        return self.mlp(self.look(images.features), self.loc(images.locations))
+
+
+class CNN(Model):
+    def __init__(self, config: SimpleNamespace) -> None:
+        super().__init__(config)
+        self.objects, self.score = ObjectEncoder(config), nn.Linear(config.width, 1)
+
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+        per_object = self.score(self.objects(graph.images))[:, 0]
+        scores = take(graph.images.nodes.unpack(per_object), graph.image_index)
+        return scores, scores
+
+
+class CNNLSTM(Model):
+    def __init__(self, config: SimpleNamespace) -> None:
+        super().__init__(config)
+        self.objects, self.encoder = ObjectEncoder(config), PhraseEncoder(config)
+        self.query = MLP(2 * config.lstm_size, config.width, config.dropout)
+        self.logit_scale = nn.Parameter(torch.tensor(20.0))
+
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+        query = unit_length(self.query(self.encoder(phrases).whole))
+        objects = take(unit_length(self.objects(graph.images)), graph.image_nodes)
+        products = objects * graph.nodes.broadcast(query)
+        cosines = graph.nodes.unpack(products.sum(1))
+        return cosines, cosines * self.logit_scale

@@ -1,4 +1,4 @@
-"""SGMN whole."""
+"""SGMN, the scene graph guided modular network."""
 
 from typing import ClassVar
 
@@ -7,15 +7,19 @@ import jax
 from jaxtyping import Array
 
 from refexp_core.batch import Batch, Steps
-from refexp_core.layers.layout import Layout
-from refexp_core.layers.linear import Linear
-from refexp_core.layers.phrases import Phrases, WordAttention
+from refexp_core.layers import ExpressionGraph, Linear, Phrases, WordAttention, mask_scores
 from refexp_core.model import Model, Output
 from sgmn_jax.executor import execute
-from sgmn_jax.matching import sharpen
-from sgmn_jax.phrase_encoder import PhraseEncoder
-from sgmn_jax.sgmn.attend import AttendNode, AttendRelation, Queries, nearest_neighbours
-from sgmn_jax.sgmn.rules import MERGES, Seen, SGMNRules
+from sgmn_jax.layers import PhraseEncoder, sharpen
+from sgmn_jax.modules import (
+    MERGES,
+    AttendNode,
+    AttendRelation,
+    Queries,
+    SGMNRules,
+    StepAttention,
+    nearest_neighbours,
+)
 
 LOOK, LOC, REL = range(3)  # the order of the word attentions and of β
 
@@ -23,13 +27,7 @@ LOOK, LOC, REL = range(3)  # the order of the word attentions and of β
 class SGMN(Model):
     """The defaults are the paper's sizes.
 
-    Its maps, by step (a leaf or an edge, as `text.phrasing.plan` lists them):
-        step_maps: `[expressions, steps, objects]`, the step's subject so far
-        word_attention: `[expressions, steps, 3, length]`, for look, loc and rel
-        module_weights: `[expressions, steps, 3]`, β
-        look, loc: `[expressions, steps, objects]`, λ
-        relation: `[expressions, steps, objects, neighbours]`, γ
-        neighbours: `[expressions, objects, neighbours]`, the objects that γ is about
+    A step is a leaf or an edge of the language graph, as `text.phrasing.plan` lists them.
 
     Attributes:
         width: Of every hidden and match layer.
@@ -52,6 +50,15 @@ class SGMN(Model):
     merge: str = "sum"
 
     phrasings: ClassVar[tuple[str, ...]] = ("triples",)
+    map_axes: ClassVar[dict[str, str]] = {
+        "step_maps": "steps objects",  # the step's subject so far
+        "word_attention": "steps _ length",  # for look, loc and rel
+        "module_weights": "steps _",  # β
+        "look": "steps objects",  # λ
+        "loc": "steps objects",
+        "relation": "steps objects neighbours",  # γ
+        "neighbours": "objects neighbours",  # the objects that γ is about
+    }
 
     def __post_init__(self) -> None:
         self.require("merge", tuple(MERGES))
@@ -61,7 +68,8 @@ class SGMN(Model):
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
         steps = batch.steps
         assert steps is not None
-        layout, phrases = Layout(batch), Phrases(batch)
+        graph, phrases = ExpressionGraph(batch), Phrases(batch)
+        images = graph.images
         encoding = PhraseEncoder(
             self.vocabulary_size, self.embedding_size, self.lstm_size, self.dropout, name="encoder"
         )(phrases, train=train)
@@ -74,24 +82,26 @@ class SGMN(Model):
             return Queries(v[:, module], used, phrases.rows)
 
         look = AttendNode(self.width, self.dropout, project=False, name="look")
-        maps["look"] = look(layout.features, queries(LOOK), layout, train)
+        maps["look"] = look(images.features, queries(LOOK), graph, train)
         subject = beta[..., LOOK, None] * maps["look"]
         if self.location:
             loc = AttendNode(self.width, self.dropout, project=True, name="loc")
-            maps["loc"] = loc(layout.locations, queries(LOC), layout, train)
+            maps["loc"] = loc(images.locations, queries(LOC), graph, train)
             subject += beta[..., LOC, None] * maps["loc"]
 
-        neighbours = nearest_neighbours(layout, self.neighbours)
-        maps["neighbours"] = layout.per_expression(layout.objects.unpack(neighbours.objects))
+        neighbours = nearest_neighbours(images, self.neighbours)
+        maps["neighbours"] = images.nodes.unpack(neighbours.objects)[batch.image_index]
         if self.transfer:
             is_relation = phrases.rows.pack((steps.source >= 0) & ~steps.identity)
             relation = AttendRelation(self.width, self.dropout, name="relation")
-            maps["relation"] = relation(neighbours, queries(REL, is_relation), layout, train)
+            maps["relation"] = relation(neighbours, queries(REL, is_relation), graph, train)
 
-        def reason(steps: Steps, seen: Seen, neighbours: Array) -> tuple[Array, Array]:
+        def reason(
+            steps: Steps, attention: StepAttention, neighbours: Array
+        ) -> tuple[Array, Array]:
             rules = SGMNRules(neighbours, self.merge, self.norm)
-            return execute(rules, steps, seen, objects=neighbours.shape[0])
+            return execute(rules, steps, attention, objects=neighbours.shape[0])
 
-        seen = Seen(subject, beta[..., REL], maps.get("relation"))
-        scores, maps["step_maps"] = jax.vmap(reason)(steps, seen, maps["neighbours"])
-        return Output(layout.mask_scores(scores), layout.mask_scores(sharpen(self, scores)), maps)
+        attention = StepAttention(subject, beta[..., REL], maps.get("relation"))
+        scores, maps["step_maps"] = jax.vmap(reason)(steps, attention, maps["neighbours"])
+        return Output(mask_scores(scores, batch), mask_scores(sharpen(self, scores), batch), maps)

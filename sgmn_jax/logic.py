@@ -1,4 +1,4 @@
-"""SGMN-Logic whole."""
+"""SGMN-Logic: SGMN's traversal, with a probability for each object at each step."""
 
 from typing import ClassVar
 
@@ -7,38 +7,65 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from refexp_core import boxes
 from refexp_core.batch import Batch, Steps
-from refexp_core.layers.dropout import Dropout
-from refexp_core.layers.layout import Layout
-from refexp_core.layers.linear import Linear
-from refexp_core.layers.phrases import Phrases
-from refexp_core.layers.rows import take
+from refexp_core.layers import Dropout, ExpressionGraph, Linear, Phrases, mask_scores, take
 from refexp_core.model import Model, Output
 from sgmn_jax.executor import execute
-from sgmn_jax.logic.attend import AttendNode, AttendOrder, AttendRelation
-from sgmn_jax.logic.geometry import jittered
-from sgmn_jax.logic.rules import LogicRules, Seen
-from sgmn_jax.logic.scene_encoder import SceneEncoder
-from sgmn_jax.phrase_encoder import PhraseEncoder
+from sgmn_jax.layers import PhraseEncoder
+from sgmn_jax.logic_rules import LogicRules, StepProbabilities
+from sgmn_jax.logic_scene import SceneEncoder
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 _TINY = 1e-12
 _PHRASE_SCALE = 0.3  # keeps the first logits small: a saturated sigmoid learns nothing
 
 
+class AttendNode(nn.Module):
+    """The logit `query · object_i + bias(query)`."""
+
+    @nn.compact
+    def __call__(
+        self,
+        phrases: Float[Array, "expressions steps size"],
+        objects: Float[Array, "image_nodes width"],
+        graph: ExpressionGraph,
+    ) -> Float[Array, "steps nodes"]:
+        query = graph.nodes.broadcast(Linear(objects.shape[-1], name="query")(phrases))
+        bias = graph.nodes.broadcast(Linear(1, name="bias")(phrases)[..., 0])
+        return ((query * take(objects, graph.image_nodes)[:, None]).sum(-1) + bias).T
+
+
+class AttendEdge(nn.Module):
+    """`sigmoid(query · edge_ij + bias(query))`, and zero at steps that compare no objects."""
+
+    use_bias: bool = True
+
+    @nn.compact
+    def __call__(
+        self,
+        phrases: Float[Array, "expressions steps size"],
+        edges: Float[Array, "image_edges edge_size"],
+        graph: ExpressionGraph,
+    ) -> Float[Array, "steps edges"]:
+        rows, expression, step, image_edge = graph.step_edges
+        query = Linear(edges.shape[-1], name="query")(phrases)[expression, step]
+        logits = (query * take(edges, image_edge)).sum(-1)
+        if self.use_bias:
+            logits += Linear(1, name="bias")(phrases)[..., 0][expression, step]
+        return rows.unpack(nn.sigmoid(logits)).T
+
+
 class SGMNLogic(Model):
     """Its scores are probabilities: each object's own with sets, or a softmax in a ranking.
 
-    Its maps, by step (a leaf or an edge, as `text.phrasing.plan` lists them):
-        step_maps: `[expressions, steps, objects]`, the node's set at the step that completes it
-        node: `[expressions, steps, objects]`, the fit to the node's own words
-        relation, before: `[expressions, steps, objects, objects]`, with `explain`
+    A step is a leaf or an edge of the language graph, as `text.phrasing.plan` lists them.
 
     Attributes:
         phrasing: `parts`, or `parts_and_sentence` to add a term from the whole sentence.
         answer: `set`, or `ranking` where the annotation names one object and others may fit too.
         gates: Whether each edge and ordinal has a learned weight, for text that parses badly.
-        standing: Whether an object knows how many that look like it lie to each side of it.
+        count_lookalikes: Whether an object knows how many like it lie to each side of it.
         width: Of the objects' encoding and of the hidden layers.
         edge_size: Of an edge's encoding.
         dropout: On the word vectors and the phrases.
@@ -49,7 +76,7 @@ class SGMNLogic(Model):
     phrasing: str = "parts"
     answer: str = "set"
     gates: bool = False
-    standing: bool = False
+    count_lookalikes: bool = False
     embedding_size: int = 64
     lstm_size: int = 32
     width: int = 64
@@ -60,6 +87,12 @@ class SGMNLogic(Model):
 
     phrasings: ClassVar[tuple[str, ...]] = ("parts", "parts_and_sentence")
     uses_pairs: ClassVar[bool] = True
+    map_axes: ClassVar[dict[str, str]] = {
+        "step_maps": "steps objects",  # the subject's set, at the step that completes it
+        "node": "steps objects",  # the fit to the subject's own words
+        "relation": "steps objects objects",  # γ; only with `explain`, like the next
+        "before": "steps objects objects",
+    }
 
     def __post_init__(self) -> None:
         self.require("answer", ("set", "ranking"))
@@ -74,44 +107,45 @@ class SGMNLogic(Model):
         assert batch.steps is not None
         steps = batch.steps
         if train and self.box_noise:
-            noisy = jittered(batch.boxes, self.box_noise, self.make_rng("dropout"))
+            noisy = boxes.jittered(batch.boxes, self.box_noise, self.make_rng("dropout"))
             batch = batch._replace(boxes=noisy)
-        layout = Layout(batch)
-        candidates, pairs = layout.candidates, layout.candidate_pairs
-        sizes = (self.width, self.edge_size)
-        scene = SceneEncoder(*sizes, self.feature_dropout, self.standing, name="scene")(
-            layout, train
-        )
+        graph = ExpressionGraph(batch)
+        nodes, edges = graph.nodes, graph.edges
+        scene = SceneEncoder(
+            self.width, self.edge_size, self.feature_dropout, self.count_lookalikes, name="scene"
+        )(graph.images, train)
         phrases = self._encode_phrases(batch, steps, train)
 
-        def per_candidate(per_expression: Array) -> Array:
-            return take(per_expression, candidates.coordinate(0)).swapaxes(0, 1)
+        def per_node(x: Float[Array, "expressions steps ..."]) -> Float[Array, "steps nodes ..."]:
+            return nodes.broadcast(x).swapaxes(0, 1)
 
-        seen = Seen(
-            node=nn.sigmoid(AttendNode(name="attend_node")(phrases[:, :, NODE], scene, layout)),
-            gamma=AttendRelation(name="attend_relation")(phrases[:, :, RELATION], scene, layout),
-            before=AttendOrder(name="attend_order")(phrases[:, :, DIRECTION], scene, layout),
-        )
+        node = AttendNode(name="attend_node")(phrases[:, :, NODE], scene.objects, graph)
+        gamma = AttendEdge(name="attend_relation")(phrases[:, :, RELATION], scene.edges, graph)
+        # before_ij = sigmoid(z_ij - z_ji), where z_ij = query · geometry_ij
+        lead = scene.geometry - graph.images.reverse(scene.geometry)
+        attend_order = AttendEdge(use_bias=False, name="attend_order")
+        before = attend_order(phrases[:, :, DIRECTION], lead, graph)
+        attention = StepProbabilities(nn.sigmoid(node), gamma, before)
         if self.gates:
-            edge, ordinal = map(per_candidate, self._trust(phrases, steps))
-            seen = seen._replace(trust_edge=edge, trust_ordinal=ordinal)
-        steps = jax.tree.map(per_candidate, steps)
-        p, step_maps = execute(LogicRules(layout), steps, seen, candidates.real.shape[0])
+            edge, ordinal = map(per_node, self._trust(phrases, steps))
+            attention = attention._replace(trust_edge=edge, trust_ordinal=ordinal)
+        steps = jax.tree.map(per_node, steps)
+        p, step_maps = execute(LogicRules(graph), steps, attention, nodes.real.shape[0])
 
         logits = jnp.log(p + _TINY)
         if self.answers_with_sets:
             logits -= jnp.log(nn.relu(1 - p) + 1e-7)
         if self.phrasing == "parts_and_sentence":
             sentence = phrases[:, :, SENTENCE].sum(1, keepdims=True)  # one step holds it
-            logits += AttendNode(name="attend_sentence")(sentence, scene, layout)[0]
-        logits = layout.mask_scores(candidates.unpack(logits))
+            logits += AttendNode(name="attend_sentence")(sentence, scene.objects, graph)[0]
+        logits = mask_scores(nodes.unpack(logits), batch)
         scores = nn.sigmoid(logits) if self.answers_with_sets else nn.softmax(logits)
 
-        maps = {"step_maps": (candidates, step_maps), "node": (candidates, seen.node)}
+        maps = {"step_maps": (nodes, step_maps), "node": (nodes, attention.node)}
         if explain:
-            maps |= {"relation": (pairs, seen.gamma), "before": (pairs, seen.before)}
+            maps |= {"relation": (edges, gamma), "before": (edges, before)}
         padded = {name: jnp.moveaxis(rows.unpack(x.T), -1, 1) for name, (rows, x) in maps.items()}
-        return Output(layout.mask_scores(scores), logits, padded)
+        return Output(mask_scores(scores, batch), logits, padded)
 
     @nn.nowrap
     def loss(self, output: Output, batch: Batch) -> Float[Array, " expressions"]:

@@ -1,4 +1,4 @@
-"""Word vectors and a BiLSTM over each phrase."""
+"""The layers that SGMN, its baselines and SGMN-Logic share."""
 
 from typing import NamedTuple
 
@@ -6,19 +6,21 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from refexp_core.layers.dropout import Dropout
-from refexp_core.layers.phrases import Phrases
-from refexp_core.layers.recurrent import BiLSTM
-from refexp_core.layers.rows import take
+from refexp_core.layers import BiLSTM, Dropout, Phrases, take, unit_length
+from refexp_core.model import Model
+
+INITIAL_SCALE = 20.0
 
 
 class Encoding(NamedTuple):
     words: Float[Array, "slots size"]  # f
     contexts: tuple[Float[Array, "slots width"], Float[Array, "slots width"]]  # h_t
-    whole: Float[Array, "phrase_rows 2*width"]  # h: the two final states, forward first
+    whole: Float[Array, "phrases 2*width"]  # h: the two final states, forward first
 
 
 class PhraseEncoder(nn.Module):
+    """Word vectors and a BiLSTM over each phrase."""
+
     vocabulary_size: int
     embedding_size: int
     lstm_size: int
@@ -33,3 +35,17 @@ class PhraseEncoder(nn.Module):
         forward, backward = BiLSTM(self.lstm_size, name="lstm")(words, phrases)
         whole = jnp.concatenate([phrases.at_end(forward), phrases.at_start(backward)], -1)
         return Encoding(words, (forward, backward), whole)
+
+
+class Scale(nn.Module):
+    """`x / ‖x‖` times a learned vector."""
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "... size"]) -> Float[Array, "... size"]:
+        initial = nn.initializers.constant(INITIAL_SCALE)
+        return unit_length(x) * self.param("scale", initial, x.shape[-1:])
+
+
+def sharpen(model: Model, scores: Array) -> Array:
+    """Scores within [-1, 1] times a learned scalar, without which a softmax stays too flat."""
+    return scores * model.param("logit_scale", nn.initializers.constant(INITIAL_SCALE), ())

@@ -1,1 +1,0 @@
-"""SGMN-Logic: SGMN's traversal, with a probability for each object at each node."""

@@ -1,1 +1,0 @@
-"""SGMN: the scene graph guided modular network."""
