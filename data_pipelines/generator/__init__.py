@@ -1,11 +1,10 @@
-"""Referring expressions from scene graphs, as in section 4 of the SGMN paper.
+"""Generates referring expressions from scene graphs, as in section 4 of the SGMN paper.
 
-`facts` prepares a scene graph by the word `lists`; `sampling` draws patterns in the `layouts` and
-keeps those that `matching` finds unique; `balancing` picks among them; `templates` and `programs`
-spell them out; `writing` stores them. `pipeline` runs all this in order.
+`matching` finds the objects that an expression fits. `sampling` fills the `layouts` with parts of
+a scene graph and keeps a balanced set of those that fit one object. `wording` puts them into
+English, and `writing` stores them. `pipeline` runs these steps in order.
 """
 
-from data_pipelines.generator.pipeline import generate
-from data_pipelines.generator.settings import GeneratorSettings
+from data_pipelines.generator.pipeline import GeneratorSettings, generate
 
 __all__ = ["GeneratorSettings", "generate"]

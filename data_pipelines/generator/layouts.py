@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-# Edges as subject and object. Nodes and edges stand in the order in which they are spoken. Of
-# three or more branches only the last goes on, so that "and" always returns to their subject.
+# "01 12" is an edge from node 0 to node 1, then one from 1 to 2. Nodes and edges are in spoken
+# order. Of three or more branches only the last has edges of its own, so "and" is never ambiguous.
 _EDGES = {
     "single": [""],
     "chain": ["01", "01 12", "01 12 23", "01 12 23 34"],
@@ -35,11 +35,13 @@ class Part(NamedTuple):
 
 
 class Layout:
-    """Attributes:
-    kind: `single`, `chain`, `branch`, or `shared` if two paths meet.
-    edges: Each edge's subject and object.
-    outgoing: The numbers of each node's edges.
-    whole: The part that holds everything.
+    """The shape of an expression's graph.
+
+    Attributes:
+        kind: `single`, `chain`, `branch`, or `shared` if two paths meet.
+        edges: Each edge's subject and object.
+        outgoing: The numbers of each node's edges.
+        whole: The part that holds everything.
     """
 
     def __init__(self, kind: str, edges: str) -> None:
@@ -75,7 +77,7 @@ class Layout:
         ]
 
     def _part(self, root: int, edges: Iterable[int]) -> Part:
-        """Whatever `edges` lead to from `root`."""
+        """The part that can be reached from `root` along `edges`."""
         allowed = sorted(edges)
         finished: list[int] = []
 

@@ -1,4 +1,4 @@
-"""The word lists: those of `lists.toml`, and the user's in their place."""
+"""Loads the word lists of `lists.toml`, and those with which the user replaces them."""
 
 import dataclasses
 import tomllib
@@ -38,7 +38,7 @@ class Lists:
 
 
 def load_lists(replacements: str = "") -> Lists:
-    """The bundled lists, but for those that the file `replacements` has."""
+    """The bundled lists, each replaced by the list of its name in the file `replacements`."""
     fields = _read(_BUNDLED)
     if replacements:
         fields |= _read(local_path(replacements))

@@ -1,20 +1,23 @@
-"""Section 4.2: drawing sub-graphs of an image, and keeping those that name one object."""
+"""Samples sub-graphs that identify one object (section 4.2), and balances their difficulty."""
 
+import math
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
-from data_pipelines.generator.english import head_word
-from data_pipelines.generator.facts import Facts, members, same_relation
 from data_pipelines.generator.layouts import LAYOUTS, Layout, Pattern
 from data_pipelines.generator.lists import Lists
-from data_pipelines.generator.matching import Matcher
+from data_pipelines.generator.matching import Facts, Matcher, members, same_relation
+from data_pipelines.generator.wording import head_word
+
+Cell = tuple[int, int]  # a node count and a difficulty
 
 NODE_SHARES = {1: 0.1, 2: 0.2, 3: 0.3, 4: 0.25, 5: 0.15}
 _ATTRIBUTE_COUNTS = (0, 0, 0, 1, 1, 1, 2)
 # Only a referent that shares its class with another object can need relations to be found.
-_RIVALLED_REFERENT_BOOST = 8
+_DISTRACTOR_BOOST = 8
 
 # Each size gets its share, and within a size each kind of layout an equal one.
 _FAMILY_SIZES = Counter((layout.size, layout.kind) for layout in LAYOUTS)
@@ -50,7 +53,7 @@ class _Edge(NamedTuple):
 
 
 class Sampler:
-    """Draws from one image. The chance of a class or relation falls with its frequency's root."""
+    """Samples one image. A class or relation is weighted by 1 / sqrt(its frequency)."""
 
     def __init__(self, facts: Facts, lists: Lists, frequencies: Frequencies, rng: Random) -> None:
         self._facts, self._lists, self._rng = facts, lists, rng
@@ -68,7 +71,7 @@ class Sampler:
         self._subjects = sum(1 << index for index, edges in enumerate(self._edges) if edges)
         self._lone_referents = {i: rarity[i] for i in members(sum(facts.of_class.values()))}
         self._related_referents = {
-            index: rarity[index] * (_RIVALLED_REFERENT_BOOST if self._has_rival(index) else 1)
+            index: rarity[index] * (_DISTRACTOR_BOOST if self._has_distractor(index) else 1)
             for index in members(self._subjects)
         }
 
@@ -83,13 +86,13 @@ class Sampler:
             referent = next(referents[LAYOUTS[number].size > 1], None)
             if referent is None or not (pattern := self._pattern(number, referent)):
                 continue
-            if (meaning := _meaning(pattern)) not in seen:
+            if (meaning := _canonical_form(pattern)) not in seen:
                 seen.add(meaning)
                 if difficulty := Matcher(self._facts, pattern).difficulty():
                     found.append(Candidate(pattern, referent, difficulty))
         return found
 
-    def _has_rival(self, index: int) -> bool:
+    def _has_distractor(self, index: int) -> bool:
         return self._facts.of_class[self._facts.classes[index]].bit_count() > 1
 
     def _pattern(self, number: int, referent: int) -> Pattern | None:
@@ -120,7 +123,7 @@ class Sampler:
         return self._rng.choices(edges, cum_weights=totals)[0]
 
     def _can_be_worded(self, layout: Layout, objects: list[int], relations: list[str]) -> bool:
-        """No branch can hold "of", and "that same table" needs there to be one table."""
+        """A node with several edges cannot take "of", and "that same table" allows one table."""
         for (subject, _), relation in zip(layout.edges, relations, strict=True):
             if relation in self._lists.attached_relations and len(layout.outgoing[subject]) > 1:
                 return False
@@ -147,8 +150,45 @@ class Sampler:
         return (name, *sorted(list(by_kind.values())[:count]))
 
 
-def _meaning(pattern: Pattern) -> tuple:
-    """The same for patterns that differ only in the order of their branches."""
+def _canonical_form(pattern: Pattern) -> tuple:
+    """A key that is equal for patterns that differ only in the order of their branches."""
     nodes, edges = pattern.nodes, LAYOUTS[pattern.layout].edges
     facts = [(nodes[s], r, nodes[o]) for (s, o), r in zip(edges, pattern.relations, strict=True)]
     return nodes[0], *sorted(facts)
+
+
+def quotas(supply: Mapping[Cell, int], total: int) -> Counter[Cell]:
+    """Gives each node count its share of `total`, spread over difficulties as supply allows."""
+    kept: Counter[Cell] = Counter()
+    for nodes, share in NODE_SHARES.items():
+        left = math.ceil(share * total)
+        cells = sorted((c for c in supply if c[0] == nodes), key=lambda c: (supply[c], -c[1]))
+        for place, cell in enumerate(cells):
+            kept[cell] = min(supply[cell], math.ceil(left / (len(cells) - place)))
+            left -= kept[cell]
+    return kept
+
+
+class QuotaSampler:
+    """Keeps exactly each cell's quota of a stream of candidates, all with the same chance."""
+
+    def __init__(self, supply: Mapping[Cell, int], wanted: Mapping[Cell, int], rng: Random) -> None:
+        self._remaining, self._wanted, self._rng = dict(supply), dict(wanted), rng
+
+    def keeps(self, cell: Cell) -> bool:
+        kept = self._rng.random() * self._remaining[cell] < self._wanted[cell]
+        self._remaining[cell] -= 1
+        self._wanted[cell] -= kept
+        return kept
+
+
+def assign_splits(images: int, shares: Mapping[str, float], rng: Random) -> Iterator[str]:
+    """The split of each image in turn. Train gets what the `shares` leave, and at least one."""
+    left = {"train": images}
+    for split, share in shares.items():
+        left[split] = min(max(1, round(share * images)), left["train"] - 1)
+        left["train"] -= left[split]
+    for _ in range(images):
+        split = rng.choices(list(left), list(left.values()))[0]
+        left[split] -= 1
+        yield split

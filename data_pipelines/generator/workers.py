@@ -1,4 +1,4 @@
-"""Mapping over a stream with several processes, in order and in bounded memory."""
+"""Maps a function over a stream with several processes, in order and in bounded memory."""
 
 import collections
 import multiprocessing
@@ -13,7 +13,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _CHUNK = 32
-_function: Callable[[Any], Any]  # in a worker: sent once, so that its caches last
+_function: Callable[[Any], Any]  # Each worker receives it once, so that its caches last.
 
 
 def core_count() -> int:

@@ -1,18 +1,75 @@
-"""Writing Ref-Reasoning's layout, one image at a time."""
+"""The generator's output: files in Ref-Reasoning's layout, and their statistics."""
 
 import contextlib
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
 
+from data_pipelines.generator.sampling import Cell
 from refexp_core.scene import Scene
 
 _IMAGES_PER_FILE = 1024
+# These counts are printed even when they are zero.
+_LEFT_OUT = (
+    *("empty_scenes", "scenes_without_unique_referent", "relations_to_missing_objects"),
+    *("self_relations", "objects_of_dropped_classes", "dropped_edges"),
+)
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class ImageExpressions(NamedTuple):
+    """An image's expressions as entries of a JSON object, with what the statistics count."""
+
+    scene: Scene
+    entries: list[str]
+    cells: list[Cell]
+    layouts: list[str]
+    words: int
+
+
+class Statistics:
+    """The figures that `refexp generate` prints."""
+
+    def __init__(self, splits: Sequence[str]) -> None:
+        self.scenes = 0  # in the input
+        self.supply: Counter[Cell] = Counter()  # the candidates before balancing
+        self.left_out = Counter(dict.fromkeys(_LEFT_OUT, 0))
+        self._splits = {split: {"images": 0, "expressions": 0} for split in splits}
+        self._cells: Counter[Cell] = Counter()
+        self._layouts: Counter[str] = Counter()
+        self._words = 0
+
+    def add(self, split: str, image: ImageExpressions) -> None:
+        self._splits[split]["images"] += 1
+        self._splits[split]["expressions"] += len(image.entries)
+        self._cells.update(image.cells)
+        self._layouts.update(image.layouts)
+        self._words += image.words
+
+    def to_json(self) -> dict[str, Any]:
+        difficulties: Counter[int] = Counter()
+        table: dict[str, dict[str, int]] = {}
+        for (nodes, difficulty), count in sorted(self._cells.items()):
+            table.setdefault(str(nodes), {})[str(difficulty)] = count
+            difficulties[difficulty] += count
+        return {
+            "scenes": self.scenes,
+            "candidates": self.supply.total(),
+            "expressions": self._cells.total(),
+            "mean_words": round(self._words / self._cells.total(), 1),
+            "splits": self._splits,
+            "by_nodes": {nodes: sum(row.values()) for nodes, row in table.items()},
+            "by_difficulty": {str(level): difficulties[level] for level in sorted(difficulties)},
+            "by_nodes_and_difficulty": table,
+            "by_layout": dict(sorted(self._layouts.items())),
+            "left_out": dict(self.left_out),
+        }
 
 
 def json_member(key: str, value: object) -> str:
@@ -62,7 +119,7 @@ def dataset_writer(
 
 @contextlib.contextmanager
 def _json_object(path: Path) -> Iterator[Callable[[str], None]]:
-    """Streams an entry a line. After an error the object stays open, so none takes it for whole."""
+    """Writes one entry per line. An error leaves invalid JSON, so no reader accepts the file."""
     path.parent.mkdir(exist_ok=True)
     with path.open("x", encoding="utf-8", newline="\n") as file:
         separator = "\n"

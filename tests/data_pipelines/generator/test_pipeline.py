@@ -8,10 +8,9 @@ from random import Random
 import pytest
 
 from data_pipelines.generator import writing
-from data_pipelines.generator.balancing import quotas
-from data_pipelines.generator.facts import Facts
 from data_pipelines.generator.lists import load_lists
-from data_pipelines.generator.sampling import Frequencies, Sampler
+from data_pipelines.generator.matching import Facts
+from data_pipelines.generator.sampling import Frequencies, Sampler, quotas
 from data_pipelines.scene_graphs import read_scene_graphs
 from data_pipelines.settings import DataSettings
 from refexp.cli.main import main

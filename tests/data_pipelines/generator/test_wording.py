@@ -2,10 +2,9 @@ from random import Random
 
 import pytest
 
-from data_pipelines.generator.english import indefinite_article, predicate
 from data_pipelines.generator.layouts import LAYOUTS, Pattern
 from data_pipelines.generator.lists import load_lists
-from data_pipelines.generator.templates import put_into_words
+from data_pipelines.generator.wording import indefinite_article, predicate, put_into_words
 from refexp_core.text.parser import parse
 
 LISTS = load_lists()
