@@ -1,6 +1,9 @@
-"""The built-in dataset: seeded CLEVR-like pictures with referring expressions."""
+"""The built-in dataset: seeded CLEVR-like pictures with referring expressions.
 
-from data_pipelines.shapes.settings import SplitSettings
-from data_pipelines.shapes.writing import write_split
+A new construction needs its meaning and program in `phrases`, a method of `composing.Composer`, its
+English in `grammar`, and a category in `dataset`.
+"""
+
+from data_pipelines.shapes.dataset import SplitSettings, write_split
 
 __all__ = ["SplitSettings", "write_split"]

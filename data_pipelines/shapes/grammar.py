@@ -1,4 +1,4 @@
-"""English for a phrase.
+"""Puts a phrase into English.
 
 A landmark is singular. A referent is plural whatever the number of objects that fit, unless an
 ordinal picks one. Every clause belongs to the noun just before it, so chains nest to the right.
@@ -6,7 +6,7 @@ ordinal picks one. Every clause belongs to the noun just before it, so chains ne
 
 from random import Random
 
-from data_pipelines.shapes.describing import pick
+from data_pipelines.shapes.composing import pick
 from data_pipelines.shapes.phrases import RANKS, SIDES, Link, Phrase
 
 _SYNONYMS = {
@@ -66,7 +66,7 @@ def _place(rng: Random, link: Link) -> str:
 def _head(rng: Random, phrase: Phrase, plural: bool) -> str:
     if phrase.ordinal is None:
         return f"the {_noun(rng, phrase, plural)}"
-    rank, direction = RANKS[phrase.ordinal.place], phrase.ordinal.direction
+    rank, direction = RANKS[phrase.ordinal.rank], phrase.ordinal.direction
     # Before a clause, only "one of the ... that are" makes it plain that counting comes last.
     if phrase.links or rng.random() < 0.5:
         return f"the {rank} one of the {_noun(rng, phrase, plural=True)} from the {direction}"

@@ -1,4 +1,4 @@
-"""The objects of a scene and where they stand in the picture."""
+"""Samples the objects of a scene and their places in the picture."""
 
 from random import Random
 from typing import NamedTuple
@@ -87,7 +87,9 @@ def _try_to_place(rng: Random, looks: list[Look]) -> list[Thing] | None:
     things: list[Thing] = []
     for look in looks:
         boxes = (_box_at(look, centre, bottom) for bottom in bottoms for centre in centres)
-        free = (box for box in boxes if not any(_crowds(box, other.box) for other in things))
+        free = (
+            box for box in boxes if not any(_overlaps_too_much(box, other.box) for other in things)
+        )
         if (box := next(free, None)) is None:
             return None
         centres.remove(box.centre)
@@ -114,7 +116,7 @@ def _box_at(look: Look, centre: int, bottom: int) -> Box:
     return Box(centre - half_width, bottom - height, 2 * half_width, height)
 
 
-def _crowds(a: Box, b: Box) -> bool:
+def _overlaps_too_much(a: Box, b: Box) -> bool:
     across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
     if across <= 0:
         return False

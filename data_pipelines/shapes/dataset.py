@@ -1,0 +1,173 @@
+"""Generates a split from its settings and writes it in CLEVR-Ref+'s layout."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from tqdm import tqdm
+
+from data_pipelines.shapes.composing import Composer, near_miss, pick
+from data_pipelines.shapes.drawing import draw
+from data_pipelines.shapes.grammar import put_into_words
+from data_pipelines.shapes.phrases import Facts, Phrase, Step, program_of
+from data_pipelines.shapes.world import MOST_OBJECTS, PALETTES, Thing, sample_things
+from refexp_core.errors import InputError
+
+FEWEST_OBJECTS = 3  # "both ... and" needs a referent and two landmarks
+MOST_HOPS = 100  # phrases are walked recursively
+
+_SEVERAL_SHARE = 0.35  # of the expressions, which ask for several referents
+_NEAR_MISS_SHARE = 0.15  # not every phrase has one, which leaves about a tenth
+_MOST_REPEATS = 1000
+_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+
+Record = dict[str, Any]
+_Category = tuple[str, Callable[[bool], Phrase]]  # its name, and the method that composes it
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+@dataclass(frozen=True)
+class SplitSettings:
+    """What a split holds. `condition` is CoGenT's "A" or "B", or empty.
+
+    A hop is one relation in a chain. An expression with "and", "or" or "same" counts as one hop.
+    """
+
+    scenes: int
+    expressions_per_scene: int
+    seed: int
+    min_objects: int = 3
+    max_objects: int = 10
+    min_hops: int = 0
+    max_hops: int = 3
+    condition: str = ""
+
+    def __post_init__(self) -> None:
+        self._require_integer("scenes", 1)
+        self._require_integer("expressions_per_scene", 1)
+        self._require_integer("seed", 0)
+        self._require_integer("min_objects", FEWEST_OBJECTS, MOST_OBJECTS)
+        self._require_integer("max_objects", FEWEST_OBJECTS, MOST_OBJECTS)
+        self._require_integer("min_hops", 0, MOST_HOPS)
+        self._require_integer("max_hops", 0, MOST_HOPS)
+        self._require_order("min_objects", "max_objects")
+        self._require_order("min_hops", "max_hops")
+        if self.condition not in PALETTES:
+            raise InputError(f"shapes: condition must be '', 'A' or 'B', not {self.condition!r}")
+
+    def _require_integer(self, field: str, least: int, most: int | None = None) -> None:
+        value = getattr(self, field)
+        if type(value) is not int or value < least or (most is not None and value > most):
+            allowed = f"of at least {least}" if most is None else f"from {least} to {most}"
+            raise InputError(f"shapes: {field} must be an integer {allowed}, not {value!r}")
+
+    def _require_order(self, lower: str, upper: str) -> None:
+        least, most = getattr(self, lower), getattr(self, upper)
+        if least > most:
+            raise InputError(f"shapes: {lower} ({least}) must not exceed {upper} ({most})")
+
+
+def write_split(folder: Path, split: str, settings: SplitSettings) -> None:
+    """Writes the split's pictures, scenes and expressions under `folder`."""
+    images = folder / "images" / split
+    images.mkdir(parents=True, exist_ok=True)
+    info = {"dataset": "shapes", "split": split, **asdict(settings)}
+    with (
+        _record_file(folder, split, "scenes", info) as write_scene,
+        _record_file(folder, split, "refexps", info) as write_expression,
+    ):
+        for index in tqdm(range(settings.scenes), desc=f"Drawing shapes {split}", unit="scene"):
+            rng = Random(f"{settings.seed}/{split}/{index}")
+            count = rng.randint(settings.min_objects, settings.max_objects)
+            things = sample_things(rng, count, PALETTES[settings.condition])
+            filename = f"shapes_{split}_{index:06d}.jpg"
+            draw(things).save(images / filename, quality=93, subsampling="4:4:4")
+
+            image = {"split": split, "image_index": index, "image_filename": filename}
+            write_scene(image | _annotations(things))
+            expressions = _sample_expressions(rng, things, settings)
+            first = index * settings.expressions_per_scene
+            for number, (category, text, program) in enumerate(expressions, first):
+                write_expression(
+                    {
+                        **image,
+                        "refexp_index": number,
+                        "refexp": text,
+                        "template_filename": f"{category}.json",
+                        "program": program,
+                    }
+                )
+
+
+def _annotations(things: list[Thing]) -> Record:
+    numbered = list(enumerate(things, 1))
+    return {
+        "objects": [{"idx": number, **thing.look._asdict()} for number, thing in numbered],
+        "obj_bbox": {str(number): thing.box for number, thing in numbered},
+    }
+
+
+@contextmanager
+def _record_file(
+    folder: Path, split: str, name: str, info: Record
+) -> Iterator[Callable[[Record], None]]:
+    """Streams `{"info": ..., name: [...]}`. An error leaves invalid JSON, which readers refuse."""
+    path = folder / name / f"shapes_{split}_{name}.json"
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        separator = "\n"
+
+        def write(record: Record) -> None:
+            nonlocal separator
+            file.write(separator + _encode(record))
+            separator = ",\n"
+
+        file.write(f'{{"info":{_encode(info)},"{name}":[')
+        yield write
+        file.write("\n]}\n")
+
+
+def _sample_expressions(
+    rng: Random, things: list[Thing], settings: SplitSettings
+) -> list[tuple[str, str, list[Step]]]:
+    """The category, text and program of distinct expressions. Categories are equally likely."""
+    facts = Facts(things)
+    categories = _categories(Composer(rng, facts), settings)
+    expressions: dict[Phrase, tuple[str, str, list[Step]]] = {}
+    repeats = 0
+    while len(expressions) < settings.expressions_per_scene:
+        category, compose = pick(rng, categories)
+        phrase = compose(rng.random() < _SEVERAL_SHARE)
+        if rng.random() < _NEAR_MISS_SHARE:
+            phrase = near_miss(rng, facts, PALETTES[settings.condition], phrase) or phrase
+        if phrase not in expressions:
+            text = put_into_words(rng, phrase)
+            expressions[phrase] = (category, text, program_of(facts, phrase))
+            repeats = 0
+        elif (repeats := repeats + 1) == _MOST_REPEATS:
+            raise InputError(
+                f"shapes: expressions_per_scene is {settings.expressions_per_scene}, but a scene "
+                f"of {len(things)} objects gave only {len(expressions)} different expressions"
+            )
+    return list(expressions.values())
+
+
+def _categories(composer: Composer, settings: SplitSettings) -> list[_Category]:
+    depths = range(settings.min_hops, settings.max_hops + 1)
+    categories: list[_Category] = [
+        (f"{_NUMBERS[hops] if hops < len(_NUMBERS) else hops}_hop", partial(composer.chain, hops))
+        for hops in depths
+    ]
+    if 1 in depths:
+        categories += [
+            ("single_and", composer.both),
+            ("single_or", composer.either),
+            ("same_relate", composer.same),
+        ]
+    return categories
