@@ -1,24 +1,25 @@
 """Parses a referring expression into a language graph, by rules and word lists.
 
-The stages: `lexicon` guesses each word's part of speech, `tagger` settles the guesses, `chunks`
-groups the words into phrases, `reader` links the phrases by the rules of `attachment`, and `draft`
-turns the result into a graph.
+`lexicon` guesses each word's tag and `tagger` settles the guesses. `sentence` groups the words into
+chunks, `builder` links the chunks by the rules of `attachment`, and `draft` makes the graph.
+
+A new construction needs its words in a .toml file and their tag in `tags` and `lexicon`. Then it
+needs a place in `sentence._CHUNK`, and a rule in `builder`, or in `draft` if it is within one node.
 """
 
 from refexp_core.errors import InputError
 from refexp_core.limits import MAX_EDGES, MAX_NODES
 from refexp_core.text.graph import LanguageGraph, Node
-from refexp_core.text.parser import draft, tags
-from refexp_core.text.parser.chunks import find_head, split_chunks
-from refexp_core.text.parser.reader import Reader
-from refexp_core.text.parser.sentence import Sentence
+from refexp_core.text.parser import tags
+from refexp_core.text.parser.builder import GraphBuilder
+from refexp_core.text.parser.sentence import Sentence, find_head, split_chunks
 from refexp_core.text.tokens import split_expression
 
 __all__ = ["parse", "parse_or_none", "single_node"]
 
 
 def parse(text: str) -> LanguageGraph:
-    """What cannot be structured becomes one node. Text past a limit is refused."""
+    """The graph, or one node for text that cannot be structured. Text past a limit is refused."""
     return parse_or_none(text) or single_node(text)
 
 
@@ -26,22 +27,22 @@ def parse_or_none(text: str) -> LanguageGraph | None:
     """The graph, or None for text that cannot be structured. Text past a limit is refused."""
     tokens = split_expression(text)
     sentence = Sentence(tokens)
-    reader = Reader(sentence)
-    reader.read()
-    mentions, links = reader.mentions.all, reader.mentions.links
+    builder = GraphBuilder(sentence)
+    builder.build()
+    mentions, links = builder.draft.mentions, builder.draft.links
     _check_size(len(mentions), len(links))
     if not all(mention.words for mention in mentions):  # no subject, as in "behind the catcher"
         return None
-    graph = draft.finish(tokens, sentence, mentions, links, reader.context.subject)
+    graph = builder.draft.to_graph(tokens, builder.context.subject)
     _check_size(len(graph.nodes), len(graph.edges))
-    is_tree = reader.context.antecedent is None and len(links) < len(mentions)
+    is_tree = builder.context.antecedent is None and len(links) < len(mentions)
     return graph if is_tree or _has_order(graph) else None
 
 
 def _check_size(nodes: int, edges: int) -> None:
-    for name, count, limit in (("nodes", nodes, MAX_NODES), ("edges", edges, MAX_EDGES)):
-        if count > limit:
-            raise InputError(f"the expression's graph has too many {name}; the limit is {limit}")
+    if nodes > MAX_NODES or edges > MAX_EDGES:
+        name, limit = ("nodes", MAX_NODES) if nodes > MAX_NODES else ("edges", MAX_EDGES)
+        raise InputError(f"the expression's graph has too many {name}; the limit is {limit}")
 
 
 def _has_order(graph: LanguageGraph) -> bool:

@@ -1,16 +1,80 @@
-"""Which earlier noun a phrase describes. Each rule starts from the latest mention."""
+"""Decides which earlier noun a phrase describes. Each rule starts from the latest mention."""
 
-from refexp_core.text.parser import lexicon
+from refexp_core.text.parser import lexicon, tags
 from refexp_core.text.parser.draft import Mention
+from refexp_core.text.parser.sentence import Chunk, Sentence
 
 
-def of_preposition(latest: Mention, word: str) -> Mention:
+class Context:
+    """The parser's state. Cues such as "that", "is" and "and" say where the next phrase belongs."""
+
+    def __init__(self, sentence: Sentence, subject: Mention) -> None:
+        self.sentence = sentence
+        self.subject = subject  # of the current sentence
+        self.latest = subject
+        self.antecedent: Mention | None = None  # the subject of the sentence before
+        self.inner_subject: Mention | None = None  # the man of "the chair that the man is on"
+        self.cues: dict[str, str] = {}  # the word of each kind of cue since the last phrase
+        self._open_pairs: list[Mention] = []  # hosts with a "both" or "either" still open
+        self._list_host: Mention | None = None  # the host of a comma-separated list of relations
+
+    def start_sentence(self, subject: Mention) -> None:
+        self.antecedent, self.subject = self.subject, subject
+        self.inner_subject, self._open_pairs, self._list_host = None, [], None
+
+    def host(self, chunk: Chunk, is_place: bool = False) -> Mention:
+        """The mention that the phrase at `chunk` describes."""
+        cues, tagged = self.cues, self.sentence.tags
+        first = chunk.start
+        while tagged[first] == tags.ADVERB and first + 1 < chunk.end:
+            first += 1
+        tag, word = tagged[first], self.sentence.words[first]
+        if "stop" in cues:
+            host = self.subject
+        elif "conjunction" in cues or ("comma" in cues and "relative" not in cues):
+            host = self.host_of_conjunct(word, tag == tags.PARTICIPLE and "copula" not in cues)
+        elif "relative" in cues:
+            host = of_relative_clause(self.latest, cues["relative"])
+        elif tag == tags.FINITE_VERB or cues.get("copula", "being") != "being":
+            host, self.inner_subject = self.inner_subject or self.subject, None
+        elif tag == tags.PARTICIPLE:
+            host = _of_participle(self.latest, word)
+        elif is_place:
+            host = of_place(self.latest)
+        else:
+            host = _of_preposition(self.latest, word)
+        if "correlative" in cues:
+            self._open_pairs.append(host)
+        return host
+
+    def host_of_conjunct(self, word: str = "", is_participle: bool = False) -> Mention:
+        """The host of a phrase that opens with `word`, after "and", "or" or a comma."""
+        ends_list = "conjunction" in self.cues
+        list_host, self._list_host = self._list_host, None
+        if self._open_pairs:
+            return self._open_pairs.pop() if ends_list else self._open_pairs[-1]
+        if list_host is not None:
+            host = list_host
+        elif ends_list and "comma" in self.cues:
+            host = self.subject
+        else:
+            host = _of_conjunct(self.latest, word, is_participle)
+        if not ends_list:
+            self._list_host = host
+        return host
+
+    def close_pair(self, host: Mention) -> None:
+        if self._open_pairs and self._open_pairs[-1] is host:
+            self._open_pairs.pop()
+
+
+def _of_preposition(latest: Mention, word: str) -> Mention:
     """The nearest noun; but "the girl in a smock across the table" places the girl."""
     return latest if word == "of" else _wearer(latest)
 
 
-def of_participle(latest: Mention, verb: str) -> Mention:
-    """The nearest noun that could do it."""
+def _of_participle(latest: Mention, verb: str) -> Mention:
+    """The nearest noun that could be the subject of the verb."""
     if verb in lexicon.ACTS:
         return _nearest(latest, lexicon.BEINGS) or _wearer(latest)
     link = latest.link
@@ -34,7 +98,7 @@ def of_place(latest: Mention) -> Mention:
     return mention
 
 
-def of_conjunct(latest: Mention, word: str, is_participle: bool) -> Mention:
+def _of_conjunct(latest: Mention, word: str, is_participle: bool) -> Mention:
     """After "and": the subject of the nearest clause of the same kind, else of the sentence."""
     for mention in latest.chain():
         link = mention.link
@@ -62,6 +126,7 @@ def _nearest(latest: Mention, nouns: frozenset[str]) -> Mention | None:
 
 
 def _wearer(latest: Mention) -> Mention:
+    """The person or animal that wears `latest`, or else `latest` itself."""
     link = latest.link
     if link is None or not lexicon.LANDMARKS.isdisjoint(link.relation.split()):
         return latest

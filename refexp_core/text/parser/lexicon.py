@@ -1,4 +1,4 @@
-"""What is known of a word out of context: the word lists, their inflections, and endings."""
+"""What is known of a word out of context, from the word lists and from its ending."""
 
 import re
 import tomllib
@@ -25,7 +25,7 @@ def _with_s(word: str) -> str:
 
 
 def _suffixed(word: str, suffix: str) -> set[str]:
-    """Every spelling that `word` might take before `suffix`; the wrong ones never occur."""
+    """Every spelling that `word` might take before `suffix`. Wrong ones match no real word."""
     stems = {word.removesuffix("e"), word + word[-1], re.sub("y$", "i", word)}
     return {stem + suffix for stem in stems}
 
@@ -66,7 +66,7 @@ _RANKS = {word: i + 1 for i, entry in enumerate(_LISTS["ranks"]) for word in ent
 
 # Where a word is in two classes, the later one wins.
 _CLASSES: list[tuple[str, Iterable[str]]] = [
-    (tags.EXTREME, _all_suffixed("adjectives", "er", "est") | {"lighter", "lightest"}),
+    (tags.SUPERLATIVE, _all_suffixed("adjectives", "er", "est") | {"lighter", "lightest"}),
     (tags.PRESENT_FORM, VERBS | _present_forms("verbal_nouns")),
     (
         tags.PAST_FORM,
@@ -89,7 +89,7 @@ _CLASSES: list[tuple[str, Iterable[str]]] = [
     (tags.ADVERB, _LISTS["adverbs"]),
     (tags.PLACE, _LISTS["places"]),
     (tags.RANK, _RANKS),
-    (tags.EXTREME, _LISTS["extremes"]),
+    (tags.SUPERLATIVE, _LISTS["extremes"]),
     (tags.DROPPED, _LISTS["fillers"]),
     (tags.OF, ["of"]),
     (tags.SAME, ["same"]),
@@ -121,7 +121,7 @@ _ENDINGS = [
     for pattern, tag in [
         (r"[!-/:-@\[-`{-~\u00ab\u00bb\u2010-\u2027]", tags.DROPPED),
         (r"\d+", tags.NUMBER),
-        (r".{3,}most", tags.EXTREME),
+        (r".{3,}most", tags.SUPERLATIVE),
         (r".{2,}ing", tags.ING_FORM),
         (r".{2,}ed", tags.PAST_FORM),
         (r".{3,}ly", tags.ADVERB),

@@ -1,15 +1,17 @@
-"""Parts of speech.
+"""Parts of speech, sets of them, and regular expressions over them.
 
-Each is one character, so that a sentence's tags are a string for regular expressions to search, and
-a set of tags is a string too: `tag in "VZ"` asks for a participle or a finite verb.
+A tag is one character, so that a sentence's tags form a string that `pattern` can search, and a set
+of tags is a sum of them. Any unused character will do for a new tag: code uses only the names.
 """
+
+import re
 
 DETERMINER = "D"
 NUMBER = "#"
 ADJECTIVE = "A"
 JOINER = "J"  # "and" or a comma between adjectives
 RANK = "R"  # second, 3rd
-EXTREME = "S"  # tallest, bigger, far
+SUPERLATIVE = "S"  # also comparatives: tallest, bigger, far
 PLACE = "L"  # left, corner, background
 NOUN = "N"
 PARTITIVE = "Q"  # "herd" in "herd of sheep"
@@ -28,15 +30,33 @@ CONJUNCTION = "C"
 CORRELATIVE = "M"  # both, either
 COMMA = ","
 STOP = "!"
-DROPPED = "_"
+DROPPED = "_"  # fillers and most punctuation
 
 # The lexicon gives these to words that only their neighbours can settle.
 ING_FORM = "g"
 PAST_FORM = "d"
-PRESENT_FORM = "v"
-MODIFYING_NOUN = "m"
-IMAGE = "i"
+PRESENT_FORM = "v"  # a verb or a noun: stands, watch
+MODIFYING_NOUN = "m"  # "orange" is an adjective only before a noun
+IMAGE = "i"  # picture, photo
 CAMERA = "c"
 THAT = "t"
 HER = "h"
 APOSTROPHE = "p"
+
+AMBIGUOUS = (
+    ING_FORM + PAST_FORM + PRESENT_FORM + MODIFYING_NOUN + IMAGE + CAMERA + THAT + HER + APOSTROPHE
+)
+MODIFIERS = ADJECTIVE + JOINER + NUMBER + RANK + SUPERLATIVE + PLACE
+POSITIONS = PLACE + SUPERLATIVE + RANK
+VERBS = PARTICIPLE + FINITE_VERB
+PREPOSITIONS = PREPOSITION + OF
+SEPARATORS = CONJUNCTION + COMMA
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    """Compiles a regular expression over the names above, ignoring white space.
+
+    For example, "DETERMINER? [MODIFIERS]* NOUN" matches the tags of "the tall man".
+    """
+    expanded = re.sub("[A-Z_]{2,}", lambda name: re.escape(globals()[name[0]]), source)
+    return re.compile("".join(expanded.split()))

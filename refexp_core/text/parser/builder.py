@@ -1,30 +1,30 @@
-"""Reads a sentence's chunks from left to right into mentions and links."""
+"""Builds a draft graph from a sentence's chunks, from left to right."""
 
 from dataclasses import replace
 
 from refexp_core.limits import MAX_NODES
 from refexp_core.text.parser import attachment, lexicon, tags
-from refexp_core.text.parser.chunks import Chunk, split_chunks
-from refexp_core.text.parser.context import Context
-from refexp_core.text.parser.draft import IDENTITY, Link, Mention
-from refexp_core.text.parser.mentions import Mentions
-from refexp_core.text.parser.sentence import Sentence
+from refexp_core.text.parser.attachment import Context
+from refexp_core.text.parser.draft import IDENTITY, Draft, Link, Mention
+from refexp_core.text.parser.sentence import Chunk, Sentence, split_chunks
 
-_PADDING = [Chunk("stop", 0, 0)] * 3  # lets the reader look ahead at the end
+_PADDING = [Chunk("stop", 0, 0)] * 3  # lets the builder look ahead at the end
 _CUES = {"copula", "relative", "conjunction", "correlative", "comma", "stop"}
 
 
-class Reader:
+class GraphBuilder:
+    """Has a method for each construction; `_noun` and `_relation` choose among them."""
+
     def __init__(self, sentence: Sentence) -> None:
         self.sentence = sentence
         self.ahead = _PADDING + split_chunks(sentence)[::-1]  # the next chunk is last
-        self.mentions = Mentions(sentence)
-        self.context = Context(sentence, self.mentions.new())
+        self.draft = Draft(sentence)
+        self.context = Context(sentence, self.draft.new_mention())
 
-    def read(self) -> None:
+    def build(self) -> None:
         """Reads to the end, or until there are more mentions than a graph may have."""
         context = self.context
-        while len(self.ahead) > len(_PADDING) and len(self.mentions.all) <= MAX_NODES:
+        while len(self.ahead) > len(_PADDING) and len(self.draft.mentions) <= MAX_NODES:
             chunk = self.ahead.pop()
             if chunk.kind in _CUES:
                 context.cues[chunk.kind] = self.sentence.words[chunk.start]
@@ -36,7 +36,7 @@ class Reader:
             elif chunk.kind == "pronoun" and context.subject.words:
                 context.latest = context.subject  # "… and it is red" goes on about the subject
             else:
-                is_place = self.sentence.tags[chunk.end - 1] in "LSR"
+                is_place = self.sentence.tags[chunk.end - 1] in tags.POSITIONS
                 self._describe(context.host(chunk, is_place), chunk.start, chunk.end)
             context.cues = {}
 
@@ -46,7 +46,7 @@ class Reader:
         if context.subject.head < 0:
             self._name(context.subject, chunk)
         elif "stop" in cues:
-            context.start_sentence(self.mentions.new())
+            context.start_sentence(self.draft.new_mention())
             self._name(context.subject, chunk)
         elif "copula" in cues:
             self._predicate_noun(chunk)
@@ -65,10 +65,11 @@ class Reader:
     def _opens_clause(self, chunk: Chunk) -> bool:
         """Whether a verb follows, as in "the chair | the man | is sitting on"."""
         tagged, following = self.sentence.tags, self.ahead[-1]
-        return tagged[chunk.start] == tags.DETERMINER and tagged[following.start] in "BZ"
+        verb_follows = tagged[following.start] in (tags.COPULA, tags.FINITE_VERB)
+        return verb_follows and tagged[chunk.start] == tags.DETERMINER
 
     def _open_clause(self, host: Mention, opening: str, subject: Chunk) -> None:
-        self._add(Link(host, self.mentions.new(), opening, relative=True), subject)
+        self._add(Link(host, self.draft.new_mention(), opening, relative=True), subject)
         self.context.inner_subject = self.context.latest
 
     def _predicate_noun(self, chunk: Chunk) -> None:
@@ -77,21 +78,21 @@ class Reader:
         is_counted = self.sentence.tags[chunk.start] == tags.DETERMINER
         is_counted |= lexicon.is_plural(self.sentence.words[chunk.end - 1])
         if is_counted or self.ahead[-1].kind == "relative":
-            link = Link(host, self.mentions.new(), IDENTITY, identity=True)
+            link = Link(host, self.draft.new_mention(), IDENTITY, identity=True)
             link.relative = "relative" in self.context.cues
             self._add(link, chunk)
         else:
             self._describe(host, chunk.start, chunk.end)
 
     def _conjoined_noun(self, chunk: Chunk, conjunction: str) -> None:
-        context, mentions = self.context, self.mentions
+        context, draft = self.context, self.draft
         sibling = attachment.sibling_of_noun(context.latest, conjunction)
         if sibling.link is None and conjunction == "or":
             # "the cube or the ball" needs a referent that is either of them.
-            context.subject = mentions.new()
+            context.subject = draft.new_mention()
             context.subject.words, context.subject.head = [chunk.start - 1], sibling.head
-            mentions.add(Link(context.subject, sibling, IDENTITY, identity=True))
-        added = mentions.new()
+            draft.introduce(Link(context.subject, sibling, IDENTITY, identity=True))
+        added = draft.new_mention()
         if sibling.link is None:
             if sibling.last_modifier is None and sibling.words[-1] == sibling.head:
                 sibling.partner, added.partner = added, sibling
@@ -110,7 +111,7 @@ class Reader:
             del ahead[-2:]
         target = ahead[-1]
         if target.kind == "noun" or self._stands_for_noun(chunk, target):
-            self._relate(chunk, ahead.pop(), self.mentions.named_again(target))
+            self._relate(chunk, ahead.pop(), self.draft.antecedent_of(target))
         elif target.kind == "pronoun" and self.sentence.words[target.start] not in lexicon.PEOPLE:
             self._relate(chunk, ahead.pop(), context.antecedent or context.subject)
         elif target.kind == "relative" and self._is_fronted(chunk, target):
@@ -125,7 +126,7 @@ class Reader:
         """As in "behind and to the left of the ball"."""
         if self.ahead[-1].kind != "conjunction" or self.context.inner_subject:
             return False
-        ends_in_preposition = self.sentence.tags[chunk.end - 1] in "PF"
+        ends_in_preposition = self.sentence.tags[chunk.end - 1] in tags.PREPOSITIONS
         return (
             ends_in_preposition
             and self.sentence.words[chunk.end - 1] not in lexicon.PARTICLES
@@ -137,12 +138,13 @@ class Reader:
         if target.kind != "modifiers" or self.sentence.words[relation.end - 1] == "in":
             return False
         tagged = self.sentence.tags[target.start : target.end]
-        return tagged[0] == tags.DETERMINER and tagged[-1] in "A#" and tags.PLACE not in tagged
+        is_described = tagged[0] == tags.DETERMINER and tagged[-1] in (tags.ADJECTIVE, tags.NUMBER)
+        return is_described and tags.PLACE not in tagged
 
     def _is_fronted(self, relation: Chunk, pronoun: Chunk) -> bool:
         """As in "the table on which a cup stands"."""
         return (
-            self.sentence.tags[relation.start] in "PF"
+            self.sentence.tags[relation.start] in tags.PREPOSITIONS
             and self.sentence.words[pronoun.start] in ("which", "whom")
             and self.ahead[-2].kind == "noun"
         )
@@ -153,9 +155,9 @@ class Reader:
         if earlier is not None and earlier in host.chain():
             self._refer_back(host, chunk.start, target.end)
             return
-        link = Link(host, earlier or self.mentions.new(), self._relation_words(chunk))
+        link = Link(host, earlier or self.draft.new_mention(), self._relation_words(chunk))
         link.relative = "relative" in cues
-        link.verbal = self.sentence.tags[chunk.start] in "VZX"
+        link.verbal = self.sentence.tags[chunk.start] in tags.VERBS + tags.ADVERB
         if host.last_modifier and ("conjunction" in cues or "comma" in cues):
             link.relative |= host.last_modifier.relative
             if cues.get("conjunction") == "or":
@@ -163,10 +165,10 @@ class Reader:
         if earlier is None:
             self._add(link, target)
         else:
-            self.mentions.share(link)
+            self.draft.add_link(link)
             self.context.latest = earlier if self.ahead[-1].kind == "relative" else host
         if host.partner is not None:  # "a man and a woman on a bench" are both on it
-            self.mentions.share(replace(link, subject=host.partner))
+            self.draft.add_link(replace(link, subject=host.partner))
 
     def _refer_back(self, host: Mention, start: int, end: int) -> None:
         """In "a plate with sauce on it" an edge back would close a cycle, so one edge says both."""
@@ -191,8 +193,11 @@ class Reader:
                 if tags.RANK in [tagged[i] for i in mention.words]:
                     self._describe(mention, chunk.start, target.end)
                     return
-            if tagged[chunk.start : target.end + 1] == "PLW":
-                return  # "the cubes from front that …" counts nothing along its direction
+            if (
+                tagged[chunk.start : target.end + 1]
+                == tags.PREPOSITION + tags.PLACE + tags.RELATIVE
+            ):
+                return  # "the cubes from front that …" has a direction but no rank
         is_place = tags.PLACE in tagged[target.start : target.end]
         self._describe(self.context.host(chunk, is_place), chunk.start, target.end)
 
@@ -209,13 +214,13 @@ class Reader:
         context.latest, context.inner_subject = link.subject, None
 
     def _add(self, link: Link, chunk: Chunk) -> None:
-        self.mentions.add(link)
+        self.draft.introduce(link)
         self._name(link.object, chunk)
 
     def _name(self, mention: Mention, chunk: Chunk) -> None:
-        self.mentions.name(mention, chunk)
+        self.draft.name(mention, chunk)
         self.context.latest = mention
 
     def _describe(self, mention: Mention, start: int, end: int) -> None:
-        self.mentions.describe(mention, start, end)
+        self.draft.describe(mention, start, end)
         self.context.latest = mention
