@@ -19,7 +19,7 @@ from flax import traverse_util
 from PIL import Image
 
 from data_pipelines.features import resnet
-from data_pipelines.features.pixels import PixelFeatures
+from data_pipelines.features.extractor import PixelFeatures
 from data_pipelines.features.resnet import base, network
 from data_pipelines.features.resnet.weights import kernel_shapes
 from data_pipelines.readers import clevr

@@ -24,7 +24,7 @@ from refexp import examples, get_config
 from refexp.devices import Devices, prefetch
 from refexp.settings import Settings
 from refexp.training import start
-from refexp.training.command import training_batches
+from refexp.training.train import training_batches
 
 _IMAGES, _EXPRESSIONS, _MOST_OBJECTS, _FEATURE_SIZE, _WORDS = 84_000, 720_000, 126, 2048, 3000
 _ADJECTIVES = ("", "", "white ", "black ", "large ", "small ", "wooden ", "green ")

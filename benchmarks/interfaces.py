@@ -124,7 +124,7 @@ def time_model_commands(bench: Bench, model: str) -> None:
 
 def time_calls(bench: Bench, models: list[str]) -> None:
     """One session, as in a notebook, with the caches that the commands have filled."""
-    from refexp.configs.loading import load_config
+    from refexp.config_files import load_config
     from refexp_core.text.parser import parse
 
     folder = bench.folder

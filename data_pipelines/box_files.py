@@ -11,8 +11,7 @@ import numpy as np
 from data_pipelines import files
 from data_pipelines.boxes import Box, as_box, stack_boxes, upright
 from data_pipelines.files import as_id, parsing
-from refexp_core import limits
-from refexp_core.errors import InputError, local_path
+from refexp_core.errors import MAX_OBJECTS, InputError, local_path
 
 Labels = tuple[str, ...]
 
@@ -55,10 +54,8 @@ def listed_boxes(
     `source`.
     """
     with parsing(source):
-        if len(entries) > limits.MAX_OBJECTS:
-            raise InputError(
-                f"{source} has {len(entries)} boxes; the limit is {limits.MAX_OBJECTS}"
-            )
+        if len(entries) > MAX_OBJECTS:
+            raise InputError(f"{source} has {len(entries)} boxes; the limit is {MAX_OBJECTS}")
     candidates = Candidates()
     for position, entry in enumerate(entries):
         with parsing(f"box {position} of {source}"):

@@ -7,11 +7,14 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+import sys
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 from data_pipelines.files import first_line, opening
 from refexp_core.errors import InputError
@@ -23,6 +26,20 @@ def content_hash(path: Path) -> str:
     """Identifies a file wherever it lies."""
     with opening(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def source_hash(*places: str | Path) -> list[str]:
+    """Identifies the code in these files and folders, so that a change retires what it made."""
+    paths = (p for place in map(Path, places) for p in (place, *sorted(place.rglob("*"))))
+    return [content_hash(path) for path in paths if path.suffix in (".py", ".toml")]
+
+
+def user_source_hash(plugin: object) -> list[str]:
+    """`source_hash` of a user's own reader or encoder, which may be edited between two runs."""
+    module = sys.modules.get(type(plugin).__module__)
+    if type(plugin).__module__.startswith(f"{__package__}.") or not hasattr(module, "__file__"):
+        return []
+    return source_hash(str(module.__file__))  # type: ignore[union-attr]
 
 
 def file_stamp(path: Path) -> tuple[str, int, int, int]:
@@ -73,3 +90,30 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> None:
             unfinished.rename(folder)
         finally:
             shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def cached_arrays(
+    folder: Path, make: Callable[[], Mapping[str, Any]], names: Iterable[str] | None = None
+) -> dict[str, Any]:
+    """What `make` returned when it was first needed: arrays, and whatever JSON can hold.
+
+    `names` chooses which of them are read.
+    """
+
+    def build(unfinished: Path) -> None:
+        arrays: dict[str, Any] = {}
+        for name, value in make().items():
+            if not isinstance(value, np.ndarray):
+                name, value = f"{name}.json", np.frombuffer(json.dumps(value).encode(), np.uint8)
+            arrays[name] = value
+        np.savez(unfinished / "arrays.npz", allow_pickle=False, **arrays)
+
+    build_once(folder, build)
+    try:
+        with np.load(folder / "arrays.npz") as file:
+            return {
+                name: file[name] if name in file else json.loads(file[f"{name}.json"].tobytes())
+                for name in names or (key.removesuffix(".json") for key in file)
+            }
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{folder} is damaged; delete that folder to prepare it again") from error

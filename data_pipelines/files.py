@@ -1,8 +1,10 @@
-"""Reading JSON and HDF5 so that a bad file ends in one line that names it."""
+"""Reading JSON and HDF5 with progress bars, so that a bad file ends in one line that names it."""
 
 import contextlib
 import json
 import re
+import sys
+import tempfile
 import types
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -10,8 +12,8 @@ from typing import Any
 
 import h5py
 import ijson
+from tqdm import tqdm
 
-from data_pipelines.progress import progress_bar
 from refexp_core.errors import InputError
 
 # What labelling tools keep among an object's attributes for their own use.
@@ -160,3 +162,29 @@ def hdf5_array(file: h5py.File, name: str) -> h5py.Dataset:
     if not isinstance(array, h5py.Dataset) or array.dtype.kind not in "fiub":
         raise InputError(f"{file.filename} has no array of numbers named {name!r}")
     return array
+
+
+def progress_bar(description: str, total: int, unit: str, **options: Any) -> tqdm:
+    """A bar on stderr that quick jobs never show, and that a log file gets only now and then."""
+    interval = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(
+        desc=description,
+        total=total,
+        unit=unit,
+        delay=max(interval, 1),
+        mininterval=interval,
+        leave=False,
+        **options,
+    )
+
+
+@contextlib.contextmanager
+def plainly_named(folder: Path) -> Iterator[Path]:
+    """A link, where Orbax or TensorFlow would take the path for a pattern, or refuse it."""
+    if not re.search(r"[][*?\\\ud800-\udfff]|\.__lock", folder.as_posix()):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        link = Path(scratch, "folder")
+        link.symlink_to(folder.absolute(), target_is_directory=True)
+        yield link

@@ -10,8 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from data_pipelines.files import first_line, opening
-from refexp_core.errors import InputError, local_path
-from refexp_core.limits import MAX_PIXELS
+from refexp_core.errors import MAX_PIXELS, InputError, local_path
 
 # Named one by one because Pillow opens EPS by running it in Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")

@@ -1,28 +1,28 @@
-"""From settings to scenes with features: reader, records and feature store in a row."""
+"""A split of a dataset, prepared in the cache: its records, their index, and its features."""
 
 import collections
 import dataclasses
+import functools
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ml_collections import ConfigDict
 
 from data_pipelines import cache
+from data_pipelines.columns import COLUMNS, IMAGE_COLUMNS, from_columns
 from data_pipelines.detections import with_detections
-from data_pipelines.features import is_feature_file, load_extractor
-from data_pipelines.features.pixels import PixelFeatures
-from data_pipelines.features.ready import FeatureFile
-from data_pipelines.features.source import FeatureSource
-from data_pipelines.features.store import with_features
+from data_pipelines.features.extractor import PixelFeatures
+from data_pipelines.features.store import stored_features
+from data_pipelines.files import plainly_named
 from data_pipelines.readers import open_reader
 from data_pipelines.readers.base import Reader
-from data_pipelines.records.columns import COLUMNS
-from data_pipelines.settings import DataSettings
+from data_pipelines.settings import cache_folder
 from refexp_core.errors import InputError, local_path
 from refexp_core.pixel_boxes import check_boxes
-from refexp_core.scene import Scene, check_scene
+from refexp_core.scene import Scene, check_scene, with_rows
 
 logger = logging.getLogger(__name__)
 
@@ -30,112 +30,134 @@ MISMATCHED = "images left out because their size is not the annotated one"
 _DETECTIONS_VERSION = 2  # as `Reader.version`
 
 
-def load_split(settings: DataSettings, split: str) -> list[Scene]:
+def load_split(settings: ConfigDict, split: str) -> list[Scene]:
     """Every scene of a split with all its expressions, prepared first if the cache lacks it.
 
     `Scene.features` is a read-only view of a memory-mapped file, or None for `labels`.
     """
-    return _load(open_reader(settings), split)[0]
+    return Split(open_reader(settings), split).scenes()
 
 
-def prepare(settings: DataSettings) -> dict[str, dict[str, Any]]:
-    """Prepares every split that the source has, and returns the counts of each."""
-    reader = open_reader(settings)
-    return {split: _counts(*_load(reader, split)) for split in reader.splits()}
+class Split:
+    """Making one prepares the records. The rest is read, or prepared, when it is asked for.
 
+    Attributes:
+        records: The folder of the TFDS records.
+        notes: Counts of whatever was left out or could not be matched, by description.
+        skipped: The ids of the images that `data.skip_mismatched_images` leaves out.
+    """
 
-def default_splits(settings: DataSettings) -> tuple[str, str]:
-    """The names of the splits to train and to validate on."""
-    return open_reader(settings).default_splits
-
-
-def image_folder(settings: DataSettings) -> Path:
-    """The folder that `Scene.image` is relative to."""
-    return open_reader(settings).image_folder()
-
-
-def has_detected_boxes(settings: DataSettings) -> bool:
-    """Whether the candidates are a detector's, and not the annotated objects."""
-    return bool(settings.detections) or open_reader(settings).has_detected_boxes()
-
-
-def feature_description(settings: DataSettings) -> str:
-    """`labels`, `patch`, `release`, the ResNet's name or the feature file's, for reports."""
-    features = open_reader(settings).features()
-    return Path(features).name if is_feature_file(features) else features
-
-
-def _load(reader: Reader, split: str) -> tuple[list[Scene], dict[str, int]]:
-    settings = reader.settings
-    splits = reader.splits()
-    if split not in splits:
-        raise InputError(
-            f"{settings.source or settings.dataset} has no split {split!r}; "
-            f"it has {', '.join(splits)}"
-        )
-    source = _feature_source(reader, split)  # first, so that a mistake here costs no preparation
-    folder = _prepare_records(reader, split)
-
-    from data_pipelines.records.pipeline import read_records  # imports TensorFlow
-
-    scenes, notes = read_records(folder)
-    if paths := reader.image_paths(scene.image for scene in scenes):
-        scenes = [dataclasses.replace(s, image=paths.get(s.image, s.image)) for s in scenes]
-    if settings.skip_mismatched_images and isinstance(source, PixelFeatures):
-        mismatched = source.mismatched(scenes)
-        if len(mismatched) == len(scenes):
-            raise InputError(f"no image of {settings.dataset} {split} has its annotated size")
-        scenes = [scene for scene in scenes if scene.id not in mismatched]
-        notes |= {MISMATCHED: len(mismatched)} if mismatched else {}
-    for note, count in notes.items():
-        logger.warning("%s %s: %s: %d", settings.dataset, split, note, count)
-    if not any(len(scene.boxes) for scene in scenes):
-        raise InputError(f"no image of {settings.dataset} {split} has any box")
-    if source is None:
-        _require_labels(scenes, settings)
-        return scenes, notes
-    return with_features(scenes, source, settings.cache_folder / "features", split), notes
-
-
-def _feature_source(reader: Reader, split: str) -> FeatureSource | None:
-    features = reader.features()
-    if features == "labels":
-        return None
-    if features == "release":
-        if reader.settings.detections:
+    def __init__(self, reader: Reader, name: str) -> None:
+        self.reader, self.name, self._settings = reader, name, reader.settings
+        self._where = f"{self._settings.dataset} {name}"
+        self.cache = cache_folder(self._settings.dataset, self._settings.cache_dir)
+        if name not in (splits := reader.splits()):
             raise InputError(
-                "the dataset's own features describe its own boxes, not those of data.detections"
+                f"{self._settings.source or self._settings.dataset} has no split {name!r}; "
+                f"it has {', '.join(splits)}"
             )
-        return reader.ready_features(split)
-    if is_feature_file(features):
-        return FeatureFile(local_path(features))
-    return PixelFeatures(load_extractor(reader.settings), reader.image_folder())
+        self._source = reader.feature_source(name)  # first, so that a mistake costs no preparation
+        self.records = self._prepare_records()
+        self.notes: dict[str, int] = self._columns(["notes"])["notes"]
+        self.skipped: list[str] = []
+        if self._settings.skip_mismatched_images and isinstance(self._source, PixelFeatures):
+            images = self._read(IMAGE_COLUMNS)
+            self.skipped = list(self._source.mismatched(images))
+            if len(self.skipped) == len(images):
+                raise InputError(f"no image of {self._where} has its annotated size")
+            self.notes |= {MISMATCHED: len(self.skipped)} if self.skipped else {}
+        for note, count in self.notes.items():
+            logger.warning("%s: %s: %d", self._where, note, count)
 
+    def annotations(self) -> list[Scene]:
+        """The scenes, with their objects' rows in `features` but without the features."""
+        scenes = self._read()
+        for scene in scenes if self._source is None else ():
+            if len(scene.boxes) and not (scene.labels and all(scene.labels)):
+                raise InputError(
+                    f"data.features is labels, but {self._settings.detections or self._where} does "
+                    f"not label every box of image {scene.id}; choose other features"
+                )
+        return with_rows(scenes)
 
-def _prepare_records(reader: Reader, split: str) -> Path:
-    settings = reader.settings
-    where = f"{settings.dataset} {split}"
-    detections = [local_path(settings.detections)] if settings.detections else []
-    hashes = [cache.content_hash(path) for path in detections + reader.files(split)]
-    ingredients = [list(COLUMNS), reader.version, reader.identity(split), hashes]
-    ingredients += [_DETECTIONS_VERSION] if detections else []
-    folder = settings.cache_folder / "records" / cache.entry_name(split, ingredients)
+    def scenes(self) -> list[Scene]:
+        scenes, features = self.annotations(), self.features
+        if features is None:
+            return scenes
+        starts = np.cumsum([0, *(len(scene.boxes) for scene in scenes)]).tolist()
+        return [
+            dataclasses.replace(scene, features=features[start : start + len(scene.boxes)])
+            for scene, start in zip(scenes, starts, strict=False)
+        ]
 
-    def build(unfinished: Path) -> None:
-        logger.info("preparing %s in %s", where, folder)
-        from data_pipelines.records.builder import write_records  # imports TensorFlow
+    @functools.cached_property
+    def features(self) -> np.ndarray | None:
+        """`[objects, size]`, memory-mapped; None for labels."""
+        if self._source is None:
+            return None
+        images = self._read(IMAGE_COLUMNS)
+        return stored_features(images, self._source, self.cache / "features", self.name)
 
-        reader.notes.clear()
-        scenes = _checked(reader.scenes(split), where)
-        if not reader.checks_boxes:
-            scenes = _on_scale(scenes, where, reader.notes)
-        for path in detections:
-            scenes = with_detections(scenes, path, reader.category_names(), reader.notes)
-            scenes = _checked(scenes, str(path))
-        write_records(unfinished, scenes, reader.notes)
+    def counts(self) -> dict[str, Any]:
+        scenes = self.scenes()
+        expressions = [expression for scene in scenes for expression in scene.expressions]
+        referents = [len(expression.referents) + expression.missed for expression in expressions]
+        return {
+            "images": len(scenes),
+            "objects": sum(len(scene.boxes) for scene in scenes),
+            "expressions": len(expressions),
+            "with_one_referent": referents.count(1),
+            "with_no_referent": referents.count(0),
+            "referents": sum(referents),
+            "missed_referents": sum(expression.missed for expression in expressions),
+            "notes": self.notes,
+        }
 
-    cache.build_once(folder, build)
-    return folder
+    def _read(self, columns: Iterable[str] | None = None) -> list[Scene]:
+        skipped = set(self.skipped)
+        scenes = [s for s in from_columns(self._columns(columns)) if s.id not in skipped]
+        if not any(len(scene.boxes) for scene in scenes):
+            raise InputError(f"no image of {self._where} has any box")
+        if paths := self.reader.image_paths(scene.image for scene in scenes):
+            return [dataclasses.replace(s, image=paths.get(s.image, s.image)) for s in scenes]
+        return scenes
+
+    def _columns(self, names: Iterable[str] | None) -> dict[str, Any]:
+        """TFDS reads the records once, into an index from which any column loads at once."""
+
+        def read_records() -> dict[str, Any]:
+            from data_pipelines.records import read_columns  # imports TensorFlow
+
+            with plainly_named(self.records) as path:
+                return read_columns(path)
+
+        return cache.cached_arrays(self.cache / "index" / self.records.name, read_records, names)
+
+    def _prepare_records(self) -> Path:
+        reader, settings = self.reader, self._settings
+        detections = [local_path(settings.detections)] if settings.detections else []
+        hashes = [cache.content_hash(path) for path in detections + reader.files(self.name)]
+        ingredients = [list(COLUMNS), reader.version, reader.identity(self.name), hashes]
+        ingredients += [_DETECTIONS_VERSION] if detections else []
+        ingredients += cache.user_source_hash(reader)
+        folder = self.cache / "records" / cache.entry_name(self.name, ingredients)
+
+        def build(unfinished: Path) -> None:
+            logger.info("preparing %s in %s", self._where, folder)
+            from data_pipelines.records import write_records  # imports TensorFlow
+
+            reader.notes.clear()
+            scenes = _checked(reader.scenes(self.name), self._where)
+            if not reader.checks_boxes:
+                scenes = _on_scale(scenes, self._where, reader.notes)
+            for path in detections:
+                scenes = with_detections(scenes, path, reader.category_names(), reader.notes)
+                scenes = _checked(scenes, str(path))
+            with plainly_named(unfinished) as path:
+                write_records(path, settings.dataset, self.name, scenes, reader.notes)
+
+        cache.build_once(folder, build)
+        return folder
 
 
 def _checked(scenes: Iterable[Scene], where: str) -> Iterator[Scene]:
@@ -168,27 +190,3 @@ def _on_scale(
         yield scene
     counts = [len(each) for each in boxes]
     notes.update(check_boxes(np.concatenate(boxes), np.repeat(sizes, counts, axis=0), where))
-
-
-def _require_labels(scenes: Iterable[Scene], settings: DataSettings) -> None:
-    for scene in scenes:
-        if len(scene.boxes) and not (scene.labels and all(scene.labels)):
-            raise InputError(
-                f"data.features is labels, but {settings.detections or settings.source} does not "
-                f"label every box of image {scene.id}; choose other features"
-            )
-
-
-def _counts(scenes: list[Scene], notes: dict[str, int]) -> dict[str, Any]:
-    expressions = [expression for scene in scenes for expression in scene.expressions]
-    referents = [len(expression.referents) + expression.missed for expression in expressions]
-    return {
-        "images": len(scenes),
-        "objects": sum(len(scene.boxes) for scene in scenes),
-        "expressions": len(expressions),
-        "with_one_referent": referents.count(1),
-        "with_no_referent": referents.count(0),
-        "referents": sum(referents),
-        "missed_referents": sum(expression.missed for expression in expressions),
-        "notes": notes,
-    }

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from data_pipelines.boxes import Box, as_box, stack_boxes
 from data_pipelines.files import as_id, as_index, as_labels, as_text, parsing, stream_mapping
-from refexp_core.errors import InputError
-from refexp_core.limits import MAX_OBJECTS
+from refexp_core.errors import MAX_OBJECTS, InputError
 from refexp_core.scene import Scene
 
 

@@ -1,119 +1,86 @@
-"""What to read and which features to give its objects. Plain data, quick to import."""
+"""The `data` section of a config: what to read, and which features to give its objects."""
 
-import dataclasses
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+from ml_collections import ConfigDict
 
 from refexp_core.errors import InputError, local_path
 
 
-@dataclasses.dataclass(frozen=True)
-class ResNetSettings:
+def DataSettings(dataset: str, source: str = "", **fields: Any) -> ConfigDict:
+    """The section with its defaults, but for the fields given."""
+    data = ConfigDict()
+    data.dataset = dataset  # a name in `readers.READERS`
+    data.source = source  # the dataset's folder
+    data.images = ""  # the pictures' folder, if it is not the dataset's usual one
+    data.skip_mismatched_images = False  # leave out those whose size is not the annotated one
+    data.cache_dir = ""  # for prepared data; by default $XDG_CACHE_HOME/refexp
+    data.detections = ""  # a file of detected boxes that replace the annotated ones
+    data.split_by = ""  # the RefCOCO family's split scheme, if it is not the usual one
+    data.features = "labels"  # what `features.open_encoder` takes
+    data.patch_size = 16
+    data.resnet = ResNetSettings()
+    data.shapes = ShapesSettings()
+    return _updated(data, fields)
+
+
+def ResNetSettings(
+    pooling: str = "crop",
+    stages: tuple[int, ...] = (3,),
+    size: int = 320,
+    jpeg_crops: bool = False,
+    mganet_normalization: bool = False,
+) -> ConfigDict:
     """How a ResNet turns a box into features.
 
-    Attributes:
+    Args:
         pooling: `crop` encodes each box alone; `roi_align` encodes the image once.
         stages: Those whose outputs are pooled and joined, from 1 to 4.
         size: The side of a resized crop, or for `roi_align` the resized image's shorter side.
         jpeg_crops: Whether crops lose their last row and column and pass through JPEG, as those
             behind MGA-Net's released features and weights did.
+        mganet_normalization: Whether pixels get MGA-Net's mean and deviation, and not those that
+            the ResNet's config gives.
     """
-
-    pooling: str = "crop"
-    stages: tuple[int, ...] = (3,)
-    size: int = 320
-    jpeg_crops: bool = False
-
-    def __post_init__(self) -> None:
-        stages = self.stages if isinstance(self.stages, tuple) else ()
-        known = tuple(s for s in (1, 2, 3, 4) if s in stages)
-        crops = self.pooling == "crop"
-        for field, valid, expected in (
-            ("pooling", crops or self.pooling == "roi_align", "crop or roi_align"),
-            ("stages", stages and stages == known, "a rising tuple of 1 to 4"),
-            ("size", type(self.size) is int and 32 <= self.size <= 1024, "from 32 to 1024"),
-            ("jpeg_crops", crops or not self.jpeg_crops, "False with roi_align"),
-        ):
-            if not valid:
-                value = getattr(self, field)
-                raise InputError(f"data.resnet.{field} must be {expected}, not {value!r}")
+    resnet = ConfigDict()
+    resnet.update(pooling=pooling, stages=stages, size=size, jpeg_crops=jpeg_crops)
+    resnet.mganet_normalization = mganet_normalization
+    check_resnet(resnet)
+    return resnet.lock()
 
 
-@dataclasses.dataclass(frozen=True)
-class ShapesSettings:
-    """The size and difficulty of the built-in dataset.
-
-    Attributes:
-        max_hops: The longest chain of relations in training. Validation has its own range, so
-            that it can ask for longer chains than training showed.
-        cogent: Whether to make the splits trainA, valA and valB, where B swaps A's colours.
-    """
-
-    seed: int = 0
-    train_scenes: int = 2000
-    val_scenes: int = 200
-    expressions_per_scene: int = 10
-    min_objects: int = 3
-    max_objects: int = 10
-    max_hops: int = 3
-    val_min_hops: int = 0
-    val_max_hops: int = 3
-    cogent: bool = False
+def check_resnet(resnet: ConfigDict) -> None:
+    stages = resnet.stages if isinstance(resnet.stages, tuple) else ()
+    known, crops = tuple(s for s in (1, 2, 3, 4) if s in stages), resnet.pooling == "crop"
+    for field, valid, expected in (
+        ("pooling", crops or resnet.pooling == "roi_align", "crop or roi_align"),
+        ("stages", stages and stages == known, "a rising tuple of 1 to 4"),
+        ("size", type(resnet.size) is int and 32 <= resnet.size <= 1024, "from 32 to 1024"),
+        ("jpeg_crops", crops or not resnet.jpeg_crops, "False with roi_align"),
+    ):
+        if not valid:
+            raise InputError(f"data.resnet.{field} must be {expected}, not {resnet[field]!r}")
 
 
-@dataclasses.dataclass(frozen=True)
-class DataSettings:
-    """A dataset, its candidate boxes and their features.
-
-    Attributes:
-        dataset: A name in `data_pipelines.readers.READERS`.
-        source: The dataset's folder.
-        cache_dir: Where prepared data is kept; empty for `$XDG_CACHE_HOME/refexp`.
-        features: `labels`, `patch`, `release`, an HDF5 file, or a ResNet's name or folder.
-        detections: A file of detected boxes to replace the annotated ones; empty for none.
-        split_by: The RefCOCO family's split scheme; empty for the usual one.
-        patch_size: The side of a `patch`, in pixels.
-        images: The pictures' folder; empty for the dataset's usual one.
-        skip_mismatched_images: Whether to leave out, and count, the pictures whose size is not the
-            annotated one.
-    """
-
-    dataset: str
-    source: str = ""
-    cache_dir: str = ""
-    features: str = "labels"
-    detections: str = ""
-    split_by: str = ""
-    patch_size: int = 16
-    resnet: ResNetSettings = ResNetSettings()
-    shapes: ShapesSettings = ShapesSettings()
-    images: str = ""
-    skip_mismatched_images: bool = False
-
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "DataSettings":
-        """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
-        if "dataset" not in values:
-            raise InputError("data.dataset is not set")
-        return _from_dict(cls, values, "data")
-
-    @property
-    def cache_folder(self) -> Path:
-        """The folder of this dataset's prepared data."""
-        default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "refexp"
-        return local_path(self.cache_dir or default).absolute() / self.dataset
+def ShapesSettings(**fields: Any) -> ConfigDict:
+    """The size and difficulty of the built-in dataset."""
+    shapes = ConfigDict()
+    shapes.update(seed=0, train_scenes=2000, val_scenes=200, expressions_per_scene=10)
+    shapes.update(min_objects=3, max_objects=10)
+    # Validation has its own range, so that it can ask for longer chains than training showed.
+    shapes.update(max_hops=3, val_min_hops=0, val_max_hops=3)
+    shapes.cogent = False  # make trainA, valA and valB, where B swaps A's colours
+    return _updated(shapes, fields)
 
 
-def _from_dict(cls: Any, values: Mapping[str, Any], where: str) -> Any:
-    types: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(cls)}
-    fields = {}
-    for name, value in values.items():
-        if name not in types:
-            raise InputError(f"{where} has no field {name!r}; it has {', '.join(types)}")
-        if dataclasses.is_dataclass(types[name]):
-            fields[name] = _from_dict(types[name], value, f"{where}.{name}")
-        else:
-            fields[name] = tuple(value) if isinstance(value, list) else value
-    return cls(**fields)
+def cache_folder(name: str, cache_dir: str | Path = "") -> Path:
+    """The folder for a dataset's prepared data, or for anything else that is cached."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "refexp"
+    return local_path(cache_dir or default).absolute() / name
+
+
+def _updated(section: ConfigDict, fields: dict[str, Any]) -> ConfigDict:
+    section.lock().update(fields)
+    return section

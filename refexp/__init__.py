@@ -7,13 +7,18 @@ from typing import TYPE_CHECKING, Any
 from refexp_core.errors import InputError
 
 if TYPE_CHECKING:
-    from refexp.configs import get_config
-    from refexp.evaluation.command import evaluate
-    from refexp.export.command import export_run
-    from refexp.export.importing import import_run
-    from refexp.prediction.predictor import load
-    from refexp.sweep.command import run_sweep
-    from refexp.training.command import train
+    from refexp.config import default_config as default_config
+    from refexp.config_files import get_config as get_config
+    from refexp.data import build_model as build_model
+    from refexp.data import builder as builder
+    from refexp.data import dataset as dataset
+    from refexp.evaluation.evaluate import evaluate as evaluate
+    from refexp.export.exporting import export_run as export_run
+    from refexp.export.importing import import_run as import_run
+    from refexp.prediction.predictor import load as load
+    from refexp.registry import register as register
+    from refexp.sweep import run_sweep as run_sweep
+    from refexp.training.train import train as train
 
 # XLA logs pages of false alarms about CPU features whenever it loads cached code. Real failures
 # are raised as exceptions.
@@ -21,25 +26,20 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 # Imported on first use, so that the command line starts without JAX.
 _HOMES = {
-    "evaluate": "refexp.evaluation.command",
-    "export_run": "refexp.export.command",
-    "get_config": "refexp.configs",
+    "build_model": "refexp.data",
+    "builder": "refexp.data",
+    "dataset": "refexp.data",
+    "default_config": "refexp.config",
+    "evaluate": "refexp.evaluation.evaluate",
+    "export_run": "refexp.export.exporting",
+    "get_config": "refexp.config_files",
     "import_run": "refexp.export.importing",
     "load": "refexp.prediction.predictor",
-    "run_sweep": "refexp.sweep.command",
-    "train": "refexp.training.command",
+    "register": "refexp.registry",
+    "run_sweep": "refexp.sweep",
+    "train": "refexp.training.train",
 }
-
-__all__ = [
-    "InputError",
-    "evaluate",
-    "export_run",
-    "get_config",
-    "import_run",
-    "load",
-    "run_sweep",
-    "train",
-]
+__all__ = ["InputError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,6 +16,7 @@ import orbax.checkpoint as ocp
 import tensorstore
 
 from data_pipelines.cache import content_hash
+from data_pipelines.files import plainly_named
 from refexp import files
 from refexp_core.errors import InputError
 
@@ -182,18 +183,6 @@ def _read(item: Path) -> dict[str, Any]:
         alone = _this_host_alone()
         handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
         return ocp.Checkpointer(handler, multiprocessing_options=alone).restore(item)
-
-
-@contextlib.contextmanager
-def plainly_named(folder: Path) -> Iterator[Path]:
-    """A link, where Orbax or TensorFlow would take the path for a pattern, or refuse it."""
-    if not re.search(r"[][*?\\\ud800-\udfff]|\.__lock", folder.as_posix()):
-        yield folder
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        link = Path(scratch, "checkpoint")
-        link.symlink_to(folder.absolute(), target_is_directory=True)
-        yield link
 
 
 def _read_through(folder: Path) -> None:

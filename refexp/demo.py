@@ -12,8 +12,9 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 import refexp
-from data_pipelines import prepare
-from refexp.cli.main import print_lines, run_process
+from data_pipelines.prepare import Split
+from refexp.cli.process import print_lines, run_process
+from refexp.data import Data
 from refexp.run import Run
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Expression, Scene
@@ -36,10 +37,10 @@ def run_demo(folder: str | Path = "runs/demo", config: ConfigDict | str = CONFIG
 
 def draw_example(folder: Path) -> Path:
     predictor = refexp.load(folder)
-    data = predictor.run.settings.data
-    scene, expression = choose_example(prepare.load_split(data, prepare.default_splits(data)[1]))
+    data = Data(predictor.run.config)
+    scene, expression = choose_example(Split(data.reader, data.validation_split).annotations())
     image, boxes, figure = (folder / name for name in _FILES)
-    image.write_bytes((prepare.image_folder(data) / scene.image).read_bytes())
+    image.write_bytes((data.reader.image_folder() / scene.image).read_bytes())
     boxes.write_text(json.dumps(scene.boxes.tolist()) + "\n")
 
     prediction = predictor.predict(image, expression.text, boxes)

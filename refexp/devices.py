@@ -1,9 +1,9 @@
-"""Data parallelism: every device holds the weights, and works on its own share of a batch."""
+"""Data parallelism: every device holds the weights, and works on its own shard of a batch."""
 
 import collections
 import concurrent.futures
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,12 +11,9 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from data_pipelines.settings import DataSettings
-from refexp.allocator import reuse_freed_memory
+from data_pipelines.settings import cache_folder
 from refexp_core.batch import Batch
 from refexp_core.layers import DEVICE_AXIS
-
-reuse_freed_memory()  # on import, which is before anything of ours starts JAX
 
 logger = logging.getLogger(__name__)
 
@@ -31,13 +28,8 @@ class Devices:
         by_host = sorted(devices or jax.devices(), key=lambda device: device.process_index)
         self._mesh = Mesh(np.array(by_host), (DEVICE_AXIS,))
         self.count = self._mesh.size
-        self._own = [i for i, d in enumerate(by_host) if d.process_index == jax.process_index()]
         kinds = collections.Counter(device.device_kind for device in by_host)
         logger.info("devices: %s", ", ".join(f"{count} x {kind}" for kind, count in kinds.items()))
-
-    def shares(self, each: int = 1) -> tuple[int, range]:
-        """With `each` for every device, the number of shares, and which of them are this host's."""
-        return self.count * each, range(self._own[0] * each, (self._own[-1] + 1) * each)
 
     def replicate(self, tree: T) -> T:
         """Every host gives the same tree."""
@@ -71,7 +63,7 @@ class Devices:
         return self.jointly(on_one_device)
 
 
-def prefetch(items: Iterable[T], ahead: int = 3) -> Iterator[T]:
+def prefetch(items: Iterable[T], ahead: int = 3) -> Generator[T, None, None]:
     """The items, made on another thread while the devices work."""
     iterator, end = iter(items), object()
     with concurrent.futures.ThreadPoolExecutor(1) as thread:
@@ -86,6 +78,6 @@ def keep_compiled_code(cache_dir: str | Path = "") -> None:
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
         jax.config.update(
             "jax_compilation_cache_dir",
-            str(DataSettings("compiled", cache_dir=str(cache_dir)).cache_folder),
+            str(cache_folder("compiled", cache_dir)),
         )
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

@@ -1,14 +1,19 @@
 """Reading and writing the small files of a run, and the outputs that a user names."""
 
+import contextlib
 import json
 import mmap
 import os
 import re
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from refexp_core.errors import InputError, local_path
+
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+CREATOR = "drawn by refexp"  # in the metadata, by which a figure is known again
 
 
 def read_json(path: Path) -> Any:
@@ -77,3 +82,26 @@ def _is_replaceable(path: Path, signature: bytes) -> bool:
         return not any(mark.exists() for mark in marks)
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return bool(re.match(signature, content))
+
+
+@contextlib.contextmanager
+def new_folder(name: str | Path) -> Iterator[Path]:
+    """Yields a folder to fill, which gets its name if no error is raised."""
+    path = local_path(name).resolve()
+    if path.exists() and (not path.is_dir() or any(path.iterdir()) or path == Path.cwd()):
+        raise InputError(f"{path} exists already; name a new folder")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as hidden:
+        unfinished = Path(hidden, path.name)
+        unfinished.mkdir()  # the temporary folder itself is for its owner alone
+        yield unfinished
+        unfinished.rename(path)  # fails if anything has been put there meanwhile
+
+
+def figure_file(name: str | Path, image: str | Path = "") -> Path:
+    """A path to write a figure to, checked before the work that fills it."""
+    if Path(name).suffix.lower() not in FIGURE_SUFFIXES:
+        raise InputError(
+            f"the figure's name {name} must end in one of {', '.join(FIGURE_SUFFIXES)}"
+        )
+    return output_file(name, b"(?s).*?" + CREATOR.encode(), [image])

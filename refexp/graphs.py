@@ -7,7 +7,7 @@ from pathlib import Path
 from refexp import files
 from refexp_core.errors import InputError, local_path
 from refexp_core.text.graph import LanguageGraph
-from refexp_core.text.reader import key_of
+from refexp_core.text.phrasing import key_of
 
 
 def read_graphs(path: str | Path) -> list[LanguageGraph]:

@@ -6,35 +6,43 @@ import json
 from pathlib import Path
 from typing import Any
 
-from refexp import files, graphs, models
-from refexp.checkpoints import Checkpoints
-from refexp.export import opening, signature, tensors
-from refexp.settings import Settings
-from refexp_core.batching.batcher import Batcher
-from refexp_core.batching.encoder import Encoder
-from refexp_core.errors import InputError
-from refexp_core.model import Model
-from refexp_core.text.reader import Reader
-from refexp_core.text.vocabulary import Vocabulary
+import jax
+import numpy as np
+from ml_collections import ConfigDict
 
-FORMAT_VERSION = 1  # of runs and of exports
+from data_pipelines.features import Encoder
+from data_pipelines.readers.mganet_release import encoder_for_pictures
+from refexp import files, graphs, migrations, registry, weights
+from refexp.checkpoints import Checkpoints
+from refexp.config import complete
+from refexp.migrations import FORMAT_VERSION
+from refexp_core.batching.batcher import Batcher, Preprocessor
+from refexp_core.batching.examples import Examples, encode_in_memory
+from refexp_core.errors import InputError, local_path
+from refexp_core.model import Model
+from refexp_core.scene import Expression, Scene
+from refexp_core.text.phrasing import Phraser
 
 
 @dataclasses.dataclass
 class Run:
-    """Attributes:
-    feature_size: The numbers that describe one object.
-    training_data: A fingerprint of the examples, by which a resumed run knows them again.
-        Empty where the weights were trained elsewhere.
-    validation_data: A digest of the examples that chose the best checkpoint; empty if unknown.
+    """A config, with the vocabularies and the weights that training gave it.
+
+    Attributes:
+        code: The user's files that define its model, dataset or encoder, by config field.
+        training_data: A fingerprint of the examples, by which a resumed run knows them again.
+            Empty where the weights were trained elsewhere.
+        validation_data: A digest of the examples that chose the best checkpoint; empty if unknown.
+        first_format_version: That of the release that started the run.
     """
 
     folder: Path
-    settings: Settings
-    encoder: Encoder
-    feature_size: int
-    training_data: dict[str, Any]
+    config: ConfigDict
+    preprocessor: Preprocessor
+    code: dict[str, str] = dataclasses.field(default_factory=dict)
+    training_data: dict[str, Any] = dataclasses.field(default_factory=dict)
     validation_data: str = ""
+    first_format_version: int = FORMAT_VERSION
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -48,73 +56,116 @@ class Run:
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
         """A run's folder, or a safetensors export's folder or Hugging Face name."""
-        folder = opening.locate(folder)
+        folder = _locate(folder)
         if not folder.exists():
             raise InputError(f"{folder} does not exist, so it holds no run and no checkpoint")
-        exported = opening.is_export(folder)
+        exported = weights.is_export(folder)
         if not (exported or (folder / "run.json").exists()):
             raise InputError(f"{folder} holds no run and no checkpoint: run.json is missing")
-        facts = files.read_json(folder / (opening.FACTS if exported else "run.json"))
+        facts = files.read_json(folder / (weights.FACTS if exported else "run.json"))
         try:
-            if facts["format_version"] > FORMAT_VERSION:
+            version, code = facts["format_version"], facts.get("code", {})
+            if version > FORMAT_VERSION:
                 raise InputError(
-                    f"{folder} has format version {facts['format_version']}, but this refexp "
-                    f"reads up to {FORMAT_VERSION}: upgrade it"
+                    f"{folder} has format version {version}, but this refexp reads up to "
+                    f"{FORMAT_VERSION}: upgrade it"
                 )
-            settings = Settings.from_dict(files.read_json(folder / "config.json"))
+            stored = files.read_json(folder / "config.json")
+            registry.require_code("model.name", stored["model"]["name"], code, folder)
+            config = complete(stored)
+            given = graphs.read_graphs(folder / weights.GRAPHS) if config.text.graphs else ()
             names = files.read_json(folder / "vocabulary.json")
-            labels = None if names["labels"] is None else Vocabulary(names["labels"])
-            given = graphs.read_graphs(folder / "graphs.jsonl") if settings.text.graphs else ()
-            reader = Reader(settings.model["phrasing"], given)
-            encoder = Encoder(reader, Vocabulary(names["words"]), labels)
-            training_data = {} if exported else facts["training_data"]
-            size, validation_data = facts["feature_size"], facts.get("validation_data", "")
-            if labels is not None and len(labels) != size:
+            known = Preprocessor.from_json(Phraser(config.model.phrasing, given), names, facts)
+            if known.labels and len(known.labels) != known.feature_size:
                 raise InputError(
-                    f"vocabulary.json in {folder} has {len(labels)} labels, but the weights {size}"
+                    f"vocabulary.json in {folder} has {len(known.labels)} labels, "
+                    f"but the weights {known.feature_size}"
                 )
-            return cls(folder, settings, encoder, size, training_data, validation_data)
+            data = ({} if exported else facts["training_data"], facts.get("validation_data", ""))
+            return cls(folder, config, known, code, *data, facts.get("first_format_version", 1))
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"a JSON file in {folder} is damaged: {error!r}") from None
 
     def save(self) -> None:
-        facts = {
-            "format_version": FORMAT_VERSION,
-            "feature_size": self.feature_size,
+        facts = self.facts() | {
+            "first_format_version": self.first_format_version,
             "training_data": self.training_data,
             "validation_data": self.validation_data,
         }
         files.write_json(self.folder / "run.json", facts)  # first: it marks the folder as a run
-        files.write_json(self.folder / "config.json", self.settings.to_dict())
+        files.write_json(self.folder / "config.json", self.config.to_dict())
         files.write_json(self.folder / "vocabulary.json", self.names())
-        if self.settings.text.graphs:
-            graphs.write_graphs(self.folder / "graphs.jsonl", self.encoder.reader.graphs.values())
+        if self.config.text.graphs:
+            given = self.preprocessor.phraser.graphs.values()
+            graphs.write_graphs(self.folder / weights.GRAPHS, given)
+
+    def facts(self) -> dict[str, Any]:
+        """What run.json and export.json have in common."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "feature_size": self.preprocessor.feature_size,
+            "phrase_size": self.preprocessor.phrase_size,
+            "code": self.code,
+        }
 
     def names(self) -> dict[str, Any]:
         """What vocabulary.json holds."""
-        words, labels = self.encoder.words, self.encoder.labels
+        words, labels = self.preprocessor.words, self.preprocessor.labels
         return {"words": words.names, "labels": labels and labels.names}
+
+    def require_code(self, *fields: str) -> None:
+        for field in fields:
+            registry.require_code(field, self.config[field], self.code, self.folder)
 
     @functools.cached_property
     def model(self) -> Model:
-        return models.build_model(self.settings.model, len(self.encoder.words))
+        return registry.make_model(self.config.model, len(self.preprocessor.words))
+
+    @functools.cached_property
+    def encoder(self) -> Encoder:
+        """What describes the objects of a new picture."""
+        self.require_code("data.features")
+        return encoder_for_pictures(self.config.data)
 
     @property
     def checkpoints(self) -> Checkpoints:
-        if opening.is_export(self.folder):
-            return opening.ExportedWeights(self)
-        sizes = {"words": len(self.encoder.words), "feature_size": self.feature_size}
-        return Checkpoints(self.folder, json.dumps(sizes | self.settings.model, sort_keys=True))
+        if weights.is_export(self.folder):
+            return weights.ExportedWeights(self.folder, self.variable_shapes)
+        sizes = self.facts() | self.config.model.to_dict() | {"words": len(self.preprocessor.words)}
+        return Checkpoints(self.folder, json.dumps(sizes, sort_keys=True))
 
     def variables(self, checkpoint: str | int = "best") -> dict[str, Any]:
         """The weights and statistics of the `best` or `latest` checkpoint, or of a step."""
         step = self.checkpoints.find(checkpoint)
         variables = self.checkpoints.restore(step, "variables")
         if not self.checkpoints.known_to_fit(step):  # spares most starts a trace of the model
-            wanted = tensors.to_tensors(tensors.zeros(signature.variable_shapes(self)))
+            variables = migrations.upgraded_tree(variables)
+            wanted = weights.to_tensors(weights.zeros(self.variable_shapes()))
             where = self.checkpoints.folder / str(step)
-            tensors.check_shapes(tensors.to_tensors(variables), wanted, where)
+            weights.check_shapes(weights.to_tensors(variables), wanted, where)
         return variables
 
-    def batcher(self, shares: int = 1, own: range | None = None) -> Batcher:
-        return Batcher(self.encoder, self.feature_size, self.model.uses_pairs, shares, own)
+    def variable_shapes(self) -> dict[str, Any]:
+        """The model's variables, with a `ShapeDtypeStruct` for each array."""
+        known, text = self.preprocessor, "one on another"
+        features = np.zeros((2, known.feature_size), np.float32)
+        scene = Scene("", 9, 9, np.ones((2, 4)), (Expression("", text),), features=features)
+        examples = encode_in_memory([scene], [known.phraser.read(text)])
+        if known.phrase_size:
+            examples.phrase_embeddings = np.zeros((len(examples.tokens.lengths), known.phrase_size))
+        batch = self.batcher(examples).whole()
+        return dict(jax.eval_shape(self.model.init, jax.random.key(0), batch))
+
+    def batcher(self, examples: Examples) -> Batcher:
+        return Batcher(examples, self.preprocessor, pairs=self.model.uses_pairs)
+
+
+def _locate(name: str | Path) -> Path:
+    """The folder that a path, or the Hugging Face name of an export, stands for."""
+    path = local_path(name)
+    # Where `runs` is a folder, `runs/frist` is a slip and no reason to ask the network.
+    if path.is_absolute() or len(path.parts) != 2 or path.parent.exists():
+        return path.absolute()
+    from data_pipelines.hub import model_folder
+
+    return model_folder(str(name), (weights.FACTS, *weights.SETTINGS, weights.WEIGHTS))

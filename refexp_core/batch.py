@@ -60,6 +60,9 @@ class Batch(NamedTuple):
 
     steps: Steps | None = None  # for models that follow a language graph
     packing: Packing | None = None  # without it, padding is computed and masked
+    # For models that read a text encoder's embeddings. `tokens` lists the same phrases.
+    phrase_embeddings: Float[Array, "expressions phrases embedding"] | None = None
+    phrase_mask: Bool[Array, "expressions phrases"] | None = None
 
 
 def pair_mask(mask: Bool[Array, "... objects"]) -> Bool[Array, "... objects objects"]:

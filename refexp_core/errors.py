@@ -1,8 +1,15 @@
-"""The error for mistakes that a user can mend, and the check of a path that a user gives."""
+"""The error for mistakes that a user can mend, and the limits on a user's input."""
 
 import os
 import re
 from pathlib import Path
+
+# Anything larger is refused, never cut short.
+MAX_OBJECTS = 512  # in an image
+MAX_PIXELS = 80_000_000  # in an image
+MAX_TOKENS = 512  # in an expression
+MAX_NODES = 64  # in a language graph
+MAX_EDGES = 128  # in a language graph
 
 # One slash is enough, since `Path` has dropped the other. A Windows drive has only one letter.
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")

@@ -23,15 +23,16 @@ class Model(nn.Module):
     """Subclasses add their sizes as fields, which the `model` section of a config sets.
 
     Attributes:
-        vocabulary_size: The number of token ids.
-        phrasing: How an expression becomes phrases: a key of `text.phrasing.PHRASINGS`.
+        vocabulary_size: The number of token ids. Training sets it.
+        phrasing: How an expression becomes phrases: a name in `text.phrasing`.
     """
 
-    vocabulary_size: int
+    vocabulary_size: int = 0
     phrasing: str = "sentence"
 
     phrasings: ClassVar[tuple[str, ...]] = ("sentence", "mganet_release")  # those it can read
     uses_pairs: ClassVar[bool] = False  # whether it reads the edges between all pairs of objects
+    reads_embeddings: ClassVar[bool] = False  # `Batch.phrase_embeddings`, in place of token ids
     # The axes of each of `Output.maps` after the first, by which a prediction cuts off the padding:
     # objects, steps, length, neighbours, or _ for an axis that is never padded.
     map_axes: ClassVar[dict[str, str]] = {}

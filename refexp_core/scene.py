@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from refexp_core import limits
-from refexp_core.errors import InputError
+from refexp_core.errors import MAX_OBJECTS, InputError
 from refexp_core.pixel_boxes import check_boxes, clip_boxes
 
 
@@ -58,6 +57,7 @@ class Scene:
         image: The picture's path relative to the dataset's folder; empty if there is none.
         features: `[objects, size]` float32. Readers leave it out; a feature source adds it.
         regions: `[regions, 4]` float32, the annotated boxes that questions name, if any do.
+        rows: `[objects]`, the objects' places among those of a whole split. Readers leave it out.
     """
 
     id: str
@@ -69,6 +69,17 @@ class Scene:
     image: str = ""
     features: np.ndarray | None = None
     regions: np.ndarray | None = None
+    rows: np.ndarray | None = None
+
+
+def with_rows(scenes: Sequence[Scene]) -> list[Scene]:
+    """The scenes with their objects numbered through all of them."""
+    ends = np.cumsum([len(scene.boxes) for scene in scenes], dtype=int).tolist()
+    rows = np.arange(ends[-1] if ends else 0)
+    return [
+        dataclasses.replace(scene, rows=rows[end - len(scene.boxes) : end])
+        for scene, end in zip(scenes, ends, strict=True)
+    ]
 
 
 def make_scene(
@@ -118,8 +129,8 @@ def check_scene(scene: Scene) -> None:
         raise InputError(f"{where} has a box that is not four finite numbers")
     if (scene.boxes[:, 2:] < 0).any():
         raise InputError(f"{where} has a box with a negative width or height")
-    if count > limits.MAX_OBJECTS:
-        raise InputError(f"{where} has {count} objects; the limit is {limits.MAX_OBJECTS}")
+    if count > MAX_OBJECTS:
+        raise InputError(f"{where} has {count} objects; the limit is {MAX_OBJECTS}")
     if scene.labels and len(scene.labels) != count:
         raise InputError(f"{where} has {count} boxes but labels for {len(scene.labels)} objects")
     for expression in scene.expressions:

@@ -1,33 +1,41 @@
-"""Objects' features: extracted from pixels or read from a file, and kept in a store."""
+"""The encoders of objects and phrases, and the store of their features."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from data_pipelines.features.extractor import Extractor
-from data_pipelines.features.patch import PatchExtractor
-from data_pipelines.settings import DataSettings
-from refexp_core.errors import InputError, local_path
+from ml_collections import ConfigDict
 
-__all__ = ["Extractor", "is_feature_file", "load_extractor"]
+from data_pipelines.features.encoder import Encoder, Labels, ReadyFeatures
+from data_pipelines.features.extractor import Extractor, PatchExtractor
+from refexp_core.errors import InputError
+
+ENCODERS: dict[str, Callable[[ConfigDict], Encoder]] = {
+    "labels": Labels,
+    "patch": PatchExtractor,
+    "release": ReadyFeatures,
+}
 
 
-def is_feature_file(features: str) -> bool:
-    """Whether this value of `data.features` names the user's own HDF5 file."""
-    return Path(features).suffix.lower() in (".h5", ".hdf5")
+def open_encoder(data: ConfigDict) -> Encoder:
+    """What `data.features` names: one of `ENCODERS`, an HDF5 file, or a ResNet's name or folder."""
+    name = data.features
+    if name in ENCODERS:
+        return ENCODERS[name](data)
+    if is_hdf5(name):
+        return ReadyFeatures(data, name)
+    from data_pipelines.features.resnet import ResNetExtractor  # imports JAX
+
+    return ResNetExtractor(data)
 
 
-def load_extractor(settings: DataSettings) -> Extractor:
-    """The extractor behind `settings.features`, for preparation and prediction alike."""
-    features = settings.features
-    if features == "patch":
-        return PatchExtractor(settings.patch_size)
-    if features in ("labels", "release") or is_feature_file(features):
-        raise InputError(f"the features {features!r} cannot be computed from an image")
-    path = local_path(features)
-    if not features or not (path.is_dir() or ("/" in features and not path.exists())):
-        raise InputError(
-            f"unknown features {features!r}; give labels, patch, release, a .h5 file, "
-            "or a ResNet's folder or name, such as timm/resnet18.a1_in1k"
-        )
-    from data_pipelines.features.resnet import load_extractor as load_resnet  # imports JAX
+def load_extractor(data: ConfigDict) -> Extractor:
+    """`open_encoder`, for features that are computed from pixels."""
+    encoder = open_encoder(data)
+    if not isinstance(encoder, Extractor):
+        raise InputError(f"the features {data.features!r} cannot be computed from an image")
+    _ = encoder.fingerprint  # finds the weights, so that a mistake shows now
+    return encoder
 
-    return load_resnet(features, settings.resnet)
+
+def is_hdf5(name: str | Path) -> bool:
+    return Path(name).suffix.lower() in (".h5", ".hdf5")

@@ -1,26 +1,42 @@
-"""The interface of everything that computes objects' features from a picture."""
+"""Computing objects' features from pixels, for one picture or for a whole dataset."""
 
 import abc
+import collections
+import concurrent.futures
+import contextlib
+import os
+from collections.abc import Generator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ml_collections import ConfigDict
 from PIL import Image
 
+from data_pipelines.boxes import crop_corners
+from data_pipelines.cache import file_stamp
+from data_pipelines.features.encoder import Encoder, FeatureSource
+from data_pipelines.images import read_image, upright_size
+from refexp_core.errors import MAX_PIXELS, InputError
+from refexp_core.scene import Scene
 
-class Extractor(abc.ABC):
+_LARGEST_PATCH = 128
+_THREADS = min(8, os.cpu_count() or 1)
+
+
+class Extractor(Encoder, abc.ABC):
     """A picture and its boxes in, one row of features for each box out.
 
     The work has two halves so that preparation can run `preprocess` on the next pictures, in
     threads, while `encode` is busy. A box's features must not depend on the other boxes.
-
-    Attributes:
-        size: The length of a row.
-        identity: Everything that decides the features (settings, a hash of the weights, a version
-            of the code), in a form that JSON can hold. Stored features are keyed by it.
     """
 
-    size: int
-    identity: Any
+    needs = "pixels"
+
+    @property
+    @abc.abstractmethod
+    def size(self) -> int:
+        """The length of a row."""
 
     @abc.abstractmethod
     def preprocess(self, picture: Image.Image, boxes: np.ndarray) -> Any:
@@ -41,3 +57,91 @@ class Extractor(abc.ABC):
         if not len(boxes):
             return np.zeros((0, self.size), np.float32)
         return self.encode(self.preprocess(picture, boxes))
+
+
+class PatchExtractor(Extractor):
+    """Each box resized to a small square of RGB pixels, row by row, scaled to [-1, 1]."""
+
+    def __init__(self, data: ConfigDict) -> None:
+        super().__init__(data)
+        self.side = data.patch_size
+        if not 1 <= self.side <= _LARGEST_PATCH:
+            raise InputError(f"data.patch_size must be from 1 to {_LARGEST_PATCH}, not {self.side}")
+
+    @property
+    def size(self) -> int:
+        return self.side * self.side * 3
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"patch_size": self.side}
+
+    @property
+    def fingerprint(self) -> Any:
+        return {"patch": self.side, "version": 1}
+
+    def preprocess(self, picture: Image.Image, boxes: np.ndarray) -> np.ndarray:
+        shape = (self.side, self.side)
+        return np.stack(
+            [
+                np.asarray(picture.resize(shape, Image.Resampling.BILINEAR, box=tuple(corners)))
+                for corners in crop_corners(boxes, *picture.size).tolist()
+            ]
+        )
+
+    def encode(self, preprocessed: np.ndarray) -> np.ndarray:
+        return preprocessed.reshape(-1, self.size).astype(np.float32) / 127.5 - 1
+
+
+class PixelFeatures(FeatureSource):
+    """Decodes and crops the coming images in threads while the extractor encodes this one."""
+
+    def __init__(self, extractor: Extractor, image_folder: Path) -> None:
+        self.extractor = extractor
+        self.image_folder = image_folder
+
+    def identity(self, scenes: Sequence[Scene]) -> Any:
+        if missing := [s.image for s in scenes if not (self.image_folder / s.image).exists()]:
+            raise InputError(
+                f"{self.image_folder / missing[0]} does not exist ({len(missing):,} of "
+                f"{len(scenes):,} images are missing); data.images can name their folder"
+            )
+        stamps = [file_stamp(self.image_folder / scene.image) for scene in scenes]
+        return [self.extractor.fingerprint, stamps]
+
+    def mismatched(self, scenes: Sequence[Scene]) -> dict[str, str]:
+        """What is wrong with each picture whose size is not the annotated one, by scene id."""
+        found = {}
+        for scene in scenes:
+            annotated = (scene.width, scene.height)
+            with contextlib.suppress(InputError):  # extraction reports it, and keeps its progress
+                width, height = upright_size(self.image_folder / scene.image, annotated)
+                if (width, height) != annotated:
+                    found[scene.id] = (
+                        f"{scene.image} is {width} x {height}, "
+                        f"but is annotated as {scene.width} x {scene.height}"
+                    )
+        return found
+
+    def rows(self, scenes: Sequence[Scene]) -> Generator[np.ndarray, None, None]:
+        if mismatched := self.mismatched(scenes):
+            raise InputError(
+                f"in {self.image_folder}, {len(mismatched):,} of the images do not have their "
+                "annotated size once upright; mend them, or leave them out with "
+                f"data.skip_mismatched_images=True: {'; '.join(mismatched.values())}"
+            )
+        # The threads together hold no more pixels than one picture may have.
+        largest = max((scene.width * scene.height for scene in scenes), default=1)
+        threads = max(1, min(_THREADS, MAX_PIXELS // largest))
+        ahead: collections.deque[concurrent.futures.Future] = collections.deque()
+        with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+            for scene in scenes:
+                ahead.append(pool.submit(self._preprocess, scene))
+                if len(ahead) > 2 * threads:
+                    yield self.extractor.encode(ahead.popleft().result())
+            while ahead:
+                yield self.extractor.encode(ahead.popleft().result())
+
+    def _preprocess(self, scene: Scene) -> Any:
+        picture = read_image(self.image_folder / scene.image, (scene.width, scene.height))
+        return self.extractor.preprocess(picture, scene.boxes)

@@ -14,8 +14,8 @@ from typing import BinaryIO
 import numpy as np
 
 from data_pipelines import cache
-from data_pipelines.features.source import FeatureSource
-from data_pipelines.progress import progress_bar
+from data_pipelines.features.encoder import FeatureSource
+from data_pipelines.files import progress_bar
 from refexp_core.scene import Scene, check_features
 
 logger = logging.getLogger(__name__)
@@ -39,10 +39,10 @@ class _Progress:
         return self.rows * self.size * _FLOAT.itemsize
 
 
-def with_features(
+def stored_features(
     scenes: Sequence[Scene], source: FeatureSource, stores: Path, split: str
-) -> list[Scene]:
-    """The scenes with read-only views of their features, which are first stored if need be.
+) -> np.ndarray:
+    """The read-only matrix of the scenes' features, which are first stored if need be.
 
     Args:
         scenes: A whole split, with at least one object in all.
@@ -59,12 +59,7 @@ def with_features(
             progress = _fill(folder, occupied, source, split)
 
     mapped = np.memmap(folder / _VALUES, _FLOAT, "r", shape=(progress.rows, progress.size))
-    matrix = np.asarray(mapped)  # slices of a plain array are several times cheaper to make
-    ends = np.cumsum([len(scene.boxes) for scene in scenes]).tolist()
-    return [
-        dataclasses.replace(scene, features=matrix[end - len(scene.boxes) : end])
-        for scene, end in zip(scenes, ends, strict=True)
-    ]
+    return np.asarray(mapped)  # slices of a plain array are several times cheaper to make
 
 
 def _boxes_hash(scenes: Sequence[Scene]) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 from typing import IO, Any, NamedTuple
 
+from data_pipelines.files import progress_bar
 from data_pipelines.generator.layouts import LAYOUTS
 from data_pipelines.generator.lists import Lists, load_lists
 from data_pipelines.generator.matching import Facts, run_program
@@ -29,7 +30,6 @@ from data_pipelines.generator.writing import (
     dataset_writer,
     json_member,
 )
-from data_pipelines.progress import progress_bar
 from data_pipelines.scene_graphs import SceneGraph, read_scene_graphs
 from refexp_core.errors import InputError
 

@@ -1,6 +1,6 @@
 """One reader for each dataset. To add a dataset, subclass `Reader` and list it here."""
 
-from collections.abc import Callable
+from ml_collections import ConfigDict
 
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.clevr import ClevrReader, CogentReader
@@ -10,17 +10,11 @@ from data_pipelines.readers.mganet_release import MganetReleaseReader, is_mganet
 from data_pipelines.readers.ref_reasoning import RefReasoningReader
 from data_pipelines.readers.refcoco import RefCocoGReader, RefCocoPlusReader, RefCocoReader
 from data_pipelines.readers.shapes import ShapesReader
-from data_pipelines.settings import DataSettings
 from refexp_core.errors import InputError
 
-
-def _clevr_ref(settings: DataSettings) -> Reader:
-    return (MganetReleaseReader if is_mganet_release(settings.source) else ClevrReader)(settings)
-
-
-READERS: dict[str, Callable[[DataSettings], Reader]] = {
+READERS: dict[str, type[Reader]] = {
     "shapes": ShapesReader,
-    "clevr_ref": _clevr_ref,
+    "clevr_ref": ClevrReader,
     "clevr_cogent": CogentReader,
     "gqa": GqaReader,
     "refcoco": RefCocoReader,
@@ -31,11 +25,19 @@ READERS: dict[str, Callable[[DataSettings], Reader]] = {
 }
 
 
-def open_reader(settings: DataSettings) -> Reader:
-    """The reader of `settings.dataset`."""
-    if settings.dataset not in READERS:
-        raise InputError(f"unknown dataset {settings.dataset!r}; there are {', '.join(READERS)}")
-    reader = READERS[settings.dataset](settings)
+def reader_class(dataset: str) -> type[Reader]:
+    if dataset not in READERS:
+        raise InputError(
+            f"unknown dataset {dataset!r}; the datasets are {', '.join(READERS)}. "
+            "One of your own needs --code"
+        )
+    return READERS[dataset]
+
+
+def open_reader(settings: ConfigDict) -> Reader:
+    """The reader of a config's `data` section."""
+    released = settings.dataset == "clevr_ref" and is_mganet_release(settings.source)
+    reader = (MganetReleaseReader if released else reader_class(settings.dataset))(settings)
     if settings.split_by and settings.split_by not in reader.split_schemes:
         raise InputError(
             f"{settings.dataset} has no split scheme {settings.split_by!r}; "

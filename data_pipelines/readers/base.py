@@ -2,13 +2,17 @@
 
 import abc
 import collections
+import functools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.features.source import FeatureSource
+from ml_collections import ConfigDict
+
+from data_pipelines.features import open_encoder
+from data_pipelines.features.encoder import Encoder, FeatureFile, FeatureSource, ReadyFeatures
+from data_pipelines.features.extractor import Extractor, PixelFeatures
 from data_pipelines.image_paths import find_images
-from data_pipelines.settings import DataSettings
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
 
@@ -18,6 +22,7 @@ class Reader(abc.ABC):
 
     Attributes:
         version: Raised whenever the same files would give other scenes, to retire cached ones.
+        synthetic: Whether pictures and sentences are generated, so that every answer is exact.
         default_splits: The splits to train and to validate on.
         split_schemes: The values that `data.split_by` may take.
         checks_boxes: Whether `scenes` has checked the scale of its boxes already.
@@ -25,13 +30,22 @@ class Reader(abc.ABC):
     """
 
     version = 1
+    synthetic = False
     default_splits = ("train", "val")
     split_schemes: tuple[str, ...] = ()
     checks_boxes = False
 
-    def __init__(self, settings: DataSettings) -> None:
+    def __init__(self, settings: ConfigDict) -> None:
         self.settings = settings
         self.notes: collections.Counter[str] = collections.Counter()
+
+    @classmethod
+    def defaults(cls, small: bool) -> dict[str, Any]:
+        """The fields that this dataset sets in a config, whichever the model."""
+        if not small:
+            return {"data.features": "timm/resnet101.tv_in1k"}
+        resnet = {"data.resnet.stages": (1, 2, 3), "data.resnet.size": 64}
+        return {"data.features": "timm/resnet50.a1_in1k", **resnet}
 
     @abc.abstractmethod
     def splits(self) -> list[str]:
@@ -69,9 +83,29 @@ class Reader(abc.ABC):
             "set data.features to labels, patch, a ResNet or an HDF5 file"
         )
 
-    def features(self) -> str:
-        """What `data.features` comes to on this source."""
-        return self.settings.features
+    @functools.cached_property
+    def encoder(self) -> Encoder:
+        return open_encoder(self.settings)
+
+    def feature_source(self, split: str) -> FeatureSource | None:
+        """What the encoder needs of this dataset; None for labels."""
+        encoder = self.encoder
+        if isinstance(encoder, Extractor):
+            _ = encoder.fingerprint  # finds the weights, so that a mistake shows now
+            return PixelFeatures(encoder, self.image_folder())
+        if not isinstance(encoder, ReadyFeatures):
+            return None
+        if encoder.file:
+            return FeatureFile(encoder.file)
+        if self.settings.detections:
+            raise InputError(
+                "the dataset's own features describe its own boxes, not those of data.detections"
+            )
+        return self.ready_features(split)
+
+    def categorized(self, scenes: list[Scene]) -> list[Scene]:
+        """The scenes with any categories that are too costly to work out for training."""
+        return scenes
 
     def has_detected_boxes(self) -> bool:
         """Whether the dataset's own candidates are a detector's."""

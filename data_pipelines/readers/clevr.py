@@ -18,6 +18,8 @@ _LABELS = ("shape", "size", "color", "material")
 
 
 class ClevrReader(Reader):
+    synthetic = True
+
     def splits(self) -> list[str]:
         paths = _find(self.source, "scenes") + _find(self.source, "refexps")
         if not paths:

@@ -11,8 +11,7 @@ import numpy as np
 
 from data_pipelines.boxes import stack_boxes
 from data_pipelines.detections import UNCOVERED, among_candidates, covering
-from data_pipelines.features.ready import FeatureFile
-from data_pipelines.features.source import FeatureSource
+from data_pipelines.features.encoder import FeatureFile, FeatureSource
 from data_pipelines.image_paths import NameIndex, find_images
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.coco import CocoFile, CocoImage, with_forward_slashes

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from data_pipelines.detections import among_boxes
-from data_pipelines.features.source import FeatureSource
+from data_pipelines.features.encoder import FeatureSource, ReadyFeatures
 from data_pipelines.files import as_id, as_text, parsing, stream_mapping
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.object_files import ObjectFiles
@@ -30,6 +30,10 @@ class _Question(NamedTuple):
 
 
 class GqaReader(Reader):
+    @classmethod
+    def defaults(cls, small: bool) -> dict[str, Any]:
+        return super().defaults(small) if small else {"data.features": "release"}
+
     def splits(self) -> list[str]:
         """Those with questions and scene graphs; testdev has no graphs."""
         paths = [path for top in self._folders() for path in top.glob(f"[!.]*{_QUESTIONS}")]
@@ -49,7 +53,7 @@ class GqaReader(Reader):
         return self._objects().stamps() if self.has_detected_boxes() else None
 
     def has_detected_boxes(self) -> bool:
-        return self.settings.features == "release"
+        return isinstance(self.encoder, ReadyFeatures) and not self.encoder.file
 
     def scenes(self, split: str) -> Iterator[Scene]:
         scenes = self._annotated_scenes(split)

@@ -1,12 +1,14 @@
 """CLEVR-Ref+ as MGA-Net's authors released it: token ids, boxes and ResNet features."""
 
-import dataclasses
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
+from ml_collections import ConfigDict
+
 from data_pipelines.boxes import as_box, stack_boxes
-from data_pipelines.features.ready import FeatureFile
-from data_pipelines.features.source import FeatureSource
+from data_pipelines.features import open_encoder
+from data_pipelines.features.encoder import Encoder, FeatureFile, FeatureSource, ReadyFeatures
 from data_pipelines.files import as_index, hdf5_array, open_hdf5, opening, parsing, read_json
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.clevr import HEIGHT, WIDTH
@@ -25,7 +27,7 @@ def is_mganet_release(source: str) -> bool:
     return bool(source) and not (folder / "scenes").is_dir() and bool(_splits(folder))
 
 
-def with_release_recipe(data: DataSettings) -> DataSettings:
+def set_release_recipe(data: ConfigDict) -> None:
     """If the features are the release's, says how they were made, whatever `data.resnet` said.
 
     A run stores this, so that it treats new pictures alike where the release is not at hand.
@@ -34,8 +36,14 @@ def with_release_recipe(data: DataSettings) -> DataSettings:
         data.features == "release"
         or (data.features == RELEASE_RESNET and is_mganet_release(data.source))
     ):
-        return dataclasses.replace(data, resnet=ResNetSettings(jpeg_crops=True))
-    return data
+        data.resnet = ResNetSettings(jpeg_crops=True, mganet_normalization=True)
+
+
+def encoder_for_pictures(data: ConfigDict) -> Encoder:
+    """Of all ready features, only those of this release have a known recipe."""
+    if (data.dataset, data.features) == ("clevr_ref", "release"):
+        return open_encoder(DataSettings("clevr_ref", features=RELEASE_RESNET, resnet=data.resnet))
+    return open_encoder(data)
 
 
 class MganetReleaseReader(Reader):
@@ -65,14 +73,15 @@ class MganetReleaseReader(Reader):
                     expressions = _expressions(texts, answers[image])
                 yield Scene(image, WIDTH, HEIGHT, image_boxes, expressions)
 
-    def features(self) -> str:
+    @functools.cached_property
+    def encoder(self) -> Encoder:
         if self.settings.features not in ("release", RELEASE_RESNET):
             raise InputError(
                 f"{self.source} is MGA-Net's feature release, which has no images or labels: "
                 f"data.features must be release or {RELEASE_RESNET}, "
                 f"not {self.settings.features}"
             )
-        return "release"
+        return ReadyFeatures(self.settings)
 
     def ready_features(self, split: str) -> FeatureSource:
         return FeatureFile(self.source / f"resnet101_{split}_gt.h5")

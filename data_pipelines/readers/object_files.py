@@ -15,7 +15,7 @@ import numpy as np
 
 from data_pipelines import files
 from data_pipelines.cache import file_stamp
-from data_pipelines.features.source import FeatureSource
+from data_pipelines.features.encoder import FeatureSource
 from refexp_core.errors import InputError
 from refexp_core.scene import Scene
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from data_pipelines.boxes import Box, as_box, pairwise_iou, stack_boxes
 from data_pipelines.detections import UNCOVERED
-from data_pipelines.features.source import FeatureSource
+from data_pipelines.features.encoder import FeatureSource
 from data_pipelines.files import as_id, as_index, as_text, parsing, stream_mapping
 from data_pipelines.readers.base import Reader
 from data_pipelines.readers.object_files import ObjectFiles
-from refexp_core.errors import InputError
+from refexp_core.errors import MAX_NODES, InputError
 from refexp_core.scene import Expression, Scene
+from refexp_core.text.parser import parse
 
 _ENDING = "_expressions.json"
 _NODE_COUNT_KEYS = ("num_nodes", "num_objects", "num_objs")  # the release's is not documented
@@ -29,6 +30,10 @@ def node_category(nodes: int) -> str:
 
 
 class RefReasoningReader(Reader):
+    @classmethod
+    def defaults(cls, small: bool) -> dict[str, Any]:
+        return {"data.features": "release"}
+
     def splits(self) -> list[str]:
         paths = sorted(self.source.glob(f"refvg/[!.]*{_ENDING}"))
         if not paths:
@@ -50,6 +55,13 @@ class RefReasoningReader(Reader):
         for scene in self._objects().scenes(list(by_image)):
             expressions = self._with_referents(by_image.pop(scene.id), scene)
             yield dataclasses.replace(scene, expressions=tuple(expressions))
+
+    def categorized(self, scenes: list[Scene]) -> list[Scene]:
+        """Where the file gives no count of nodes, the parser's stands in."""
+        return [
+            dataclasses.replace(scene, expressions=tuple(map(_categorized, scene.expressions)))
+            for scene in scenes
+        ]
 
     def usual_image_folder(self) -> Path:
         return self.source / "images"
@@ -74,6 +86,16 @@ class RefReasoningReader(Reader):
 
     def _objects(self) -> ObjectFiles:
         return ObjectFiles(self.source / "gt_objects", "gt_objects")
+
+
+def _categorized(expression: Expression) -> Expression:
+    if expression.category:
+        return expression
+    try:
+        nodes = len(parse(expression.text).nodes)
+    except InputError:  # past a limit, which matters only to a model that reads this parse
+        nodes = MAX_NODES
+    return dataclasses.replace(expression, category=node_category(nodes))
 
 
 def _entry(name: str, entry: dict[str, Any]) -> _Entry:

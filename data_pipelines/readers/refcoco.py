@@ -29,6 +29,11 @@ _LONGEST_BAND = "8+ words"
 class RefCocoReader(Reader):
     split_schemes: tuple[str, ...] = ("unc", "google")  # the first is the usual one
 
+    @classmethod
+    def defaults(cls, small: bool) -> dict[str, Any]:
+        # People's sentences have rare words, which teach the model what to do with unknown ones.
+        return super().defaults(small) | {"text.min_count": 2}
+
     def splits(self) -> list[str]:
         with parsing(f"a ref of {self._refs_file}"):
             return sorted({as_text(ref["split"]) for ref in self._refs})

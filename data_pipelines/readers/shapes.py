@@ -3,17 +3,26 @@
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
 
 from data_pipelines import cache, shapes
 from data_pipelines.readers import clevr
 from data_pipelines.readers.base import Reader
-from data_pipelines.settings import DataSettings
+from data_pipelines.settings import cache_folder
 from refexp_core.errors import InputError
 from refexp_core.scene import Scene
 
 
 class ShapesReader(Reader):
-    def __init__(self, settings: DataSettings) -> None:
+    synthetic = True
+
+    @classmethod
+    def defaults(cls, small: bool) -> dict[str, Any]:
+        return {"data.features": "patch"}
+
+    def __init__(self, settings: ConfigDict) -> None:
         super().__init__(settings)
         if settings.source:
             raise InputError("shapes is generated and takes no data.source")
@@ -34,11 +43,11 @@ class ShapesReader(Reader):
         return clevr.read_split(folder, split, images=f"{folder.name}/images/{split}")
 
     def usual_image_folder(self) -> Path:
-        return self.settings.cache_folder / "generated"
+        return cache_folder("shapes", self.settings.cache_dir) / "generated"
 
     def _generated(self, split: str) -> Path:
         wanted = self._split_settings(split)
-        code = [cache.content_hash(p) for p in sorted(Path(shapes.__file__).parent.glob("*.py"))]
+        code = cache.source_hash(*shapes.__path__)
         folder = self.usual_image_folder() / cache.entry_name(
             split, [dataclasses.asdict(wanted), code]
         )

@@ -1,15 +1,13 @@
-"""The subcommands."""
+"""The table of subcommands, and those that take a config or evaluate a run."""
 
 from typing import Any
 
 import refexp
-from refexp.cli import porting
-from refexp.cli.command import Command, Flag
-from refexp.cli.generate import GENERATE
+from refexp.cli.flags import CHECKPOINT, CODE, WORKDIR, Command, Flag, UsageError
 from refexp.cli.hosts import HOSTS, on_hosts
-from refexp.cli.parse import PARSE
-from refexp.cli.predict import PREDICT
-from refexp.cli.sweep import SWEEP
+from refexp.cli.predict import PARSE, PREDICT
+from refexp.cli.writing import EXPORT, GENERATE, IMPORT
+from refexp.tables import TABLES
 
 
 def train(
@@ -20,7 +18,7 @@ def train(
     Example:
       refexp train --config=mganet:shapes,small --config.train.steps=500 --workdir=runs/first
     """
-    from refexp.configs.loading import load_config
+    from refexp.config_files import load_config
 
     loaded = load_config(config, overrides)
     return on_hosts(hosts, lambda: refexp.train(loaded, workdir, profile=profile))
@@ -41,24 +39,25 @@ def prepare(config: str, overrides: dict[str, str]) -> dict[str, Any]:
     Example:
       refexp prepare --config=mganet:clevr_ref,small --config.data.source=clevr_ref+_1.0
     """
-    from data_pipelines import prepare
-    from refexp.configs.loading import load_config
-    from refexp.graphs import read_graphs
-    from refexp.settings import Settings
-    from refexp_core.batching.encoder import read
-    from refexp_core.text.reader import Reader
+    from refexp import data
+    from refexp.config_files import load_config
 
-    settings = Settings.from_dict(load_config(config, overrides).to_dict())
-    graphs = read_graphs(settings.text.graphs) if settings.text.graphs else ()
-    reader = Reader(settings.model["phrasing"], graphs)
-    splits = prepare.prepare(settings.data)
-    for split, counts in splits.items():
-        scenes = prepare.load_split(settings.data, split)
-        # Reading refuses what training would.
-        failed = sum(read(reader, e).unstructured for scene in scenes for e in scene.expressions)
-        if reader.follows_graphs:
-            counts["unstructured_share"] = failed / counts["expressions"]
-    return splits
+    return data.prepare(load_config(config, overrides))
+
+
+def sweep(overrides: dict[str, str], seeds: str = "0,1,2", **flags: Any) -> dict[str, Any]:
+    """Train the rows of a paper's table over several seeds, and print the table.
+
+    Finished runs are only evaluated. --config.FIELD=VALUE sets a field for all rows.
+
+    Example:
+      refexp sweep --table=mganet_5 --data=shapes,small --workdir=runs/tables
+    """
+    try:
+        numbers = [int(seed) for seed in seeds.split(",")]
+    except ValueError:
+        raise UsageError(f"--seeds must be whole numbers such as 0,1,2, not {seeds!r}") from None
+    return refexp.run_sweep(seeds=numbers, overrides=overrides, **flags)
 
 
 _CONFIG = Flag(
@@ -68,17 +67,15 @@ _CONFIG = Flag(
     "--config.FIELD=VALUE, such as --config.data.source=DIR.",
     required=True,
 )
-_WORKDIR = Flag("workdir", "RUN", "The run's folder.", required=True)
-_CHECKPOINT = Flag("checkpoint", "WHICH", "best (the default), latest or a step.")
 _PROFILE = Flag("profile", "DIR", "Write a profiler trace of ten steps here.")
 
 COMMANDS = {
-    "train": Command(train, [_CONFIG, _WORKDIR, _PROFILE, HOSTS]),
+    "train": Command(train, [_CONFIG, WORKDIR, _PROFILE, CODE, HOSTS]),
     "eval": Command(
         evaluate,
         [
-            _WORKDIR,
-            _CHECKPOINT,
+            WORKDIR,
+            CHECKPOINT,
             Flag("split", "NAME", "By default the one that the run was validated on."),
             Flag("source", "DIR", "Another folder in the layout of the run's dataset."),
             Flag("images", "DIR", "The pictures' folder, if it is not the dataset's usual one."),
@@ -88,14 +85,26 @@ COMMANDS = {
             Flag("cache_dir", "DIR", "Another folder for prepared data."),
             Flag("predictions", "FILE", "Write each expression's answer here, as JSON by its id."),
             Flag("report", "FILE.html", "Write a page of accuracies and explained answers here."),
+            CODE,
             HOSTS,
         ],
     ),
-    "prepare": Command(prepare, [_CONFIG]),
+    "prepare": Command(prepare, [_CONFIG, CODE]),
     "predict": PREDICT,
     "parse": PARSE,
     "generate": GENERATE,
-    "sweep": SWEEP,
-    "export": Command(porting.export_run, [_WORKDIR, _CHECKPOINT, *porting.EXPORT_FLAGS]),
-    "import": Command(porting.import_run, porting.IMPORT_FLAGS),
+    "sweep": Command(
+        sweep,
+        [
+            Flag("table", "NAME", f"One of {', '.join(TABLES)}.", required=True),
+            Flag("workdir", "DIR", "The folder for the runs and tables.", required=True),
+            Flag(
+                "data", "NAME", "DATASET[,small]. By default the table's own, at the paper's sizes."
+            ),
+            Flag("seeds", "LIST", "By default 0,1,2."),
+            CODE,
+        ],
+    ),
+    "export": EXPORT,
+    "import": IMPORT,
 }

@@ -7,7 +7,7 @@ import signal
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from refexp.cli.command import Flag, UsageError
+from refexp.cli.flags import Flag, UsageError
 
 HOSTS = Flag(
     "hosts",

@@ -1,12 +1,14 @@
-"""`refexp predict`."""
+"""The subcommands that take sentences: `predict` and `parse`."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import refexp
-from refexp.cli.command import Command, Flag, UsageError
-from refexp_core.errors import local_path
+from refexp import files
+from refexp.cli.flags import CHECKPOINT, CODE, WORKDIR, Command, Flag, UsageError
+from refexp_core.errors import InputError, local_path
 
 
 def predict(
@@ -44,7 +46,7 @@ def predict(
         prediction.save_figure(path)
         record["figure"] = str(path)
     return {
-        "model": predictor.run.settings.model["name"],
+        "model": predictor.run.config.model.name,
         "boxes": "given" if boxes else "detected",
         "features": predictor.objects.features,
         "predictions": records,
@@ -59,7 +61,7 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _figure_files(name: str, count: int, image: str) -> list[Path]:
-    from refexp.explain.formats import figure_file
+    from refexp.files import figure_file
 
     path = local_path(name)
     numbered = (path.parent / f"{path.stem}-{n}{path.suffix}" for n in range(1, count + 1))
@@ -71,7 +73,7 @@ def _figure_files(name: str, count: int, image: str) -> list[Path]:
 
 def _with_graphs(expressions: list[str], path: str) -> list[Any]:
     from refexp.graphs import read_graphs
-    from refexp_core.text.reader import key_of
+    from refexp_core.text.phrasing import key_of
 
     graphs = {key_of(" ".join(graph.tokens)): graph for graph in read_graphs(path)}
     if not any(key_of(text) in graphs for text in expressions):
@@ -82,7 +84,7 @@ def _with_graphs(expressions: list[str], path: str) -> list[Any]:
 PREDICT = Command(
     predict,
     [
-        Flag("workdir", "RUN", "The run's folder.", required=True),
+        WORKDIR,
         Flag("expression", "TEXT", "Repeat it for several.", required=True, repeated=True),
         Flag("image", "FILE", "The picture."),
         Flag("size", "WxH", "In place of --image, for a run on labels or ready features."),
@@ -100,6 +102,40 @@ PREDICT = Command(
             "Draw the reasoning as .png, .pdf or .svg. Several expressions get FILE-1, FILE-2, ...",
         ),
         Flag("detector", "NAME", "A DETR's name or folder; facebook/detr-resnet-50 by default."),
-        Flag("checkpoint", "WHICH", "best (the default), latest or a step."),
+        CHECKPOINT,
+        CODE,
+    ],
+)
+
+
+def parse(words: list[str], input: str = "") -> Iterator[dict[str, Any]]:
+    """Print the language graph of an expression, or one a line for a file of them.
+
+    Example:
+      refexp parse "the blanket on the chair left of the lamp"
+    """
+    from refexp_core.text import parser
+
+    if bool("".join(words).strip()) == bool(input):
+        raise UsageError("give either an expression or --input=FILE")
+    if not input:
+        yield parser.parse(" ".join(words)).to_json()
+        return
+    path = local_path("/dev/stdin" if input == "-" else input)
+    for number, text in enumerate(files.read_lines(path), start=1):
+        try:
+            yield parser.parse(text).to_json()
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+
+
+PARSE = Command(
+    parse,
+    [
+        Flag(
+            "input",
+            "FILE",
+            "One expression a line; - for standard input. A blank line gets an empty graph.",
+        )
     ],
 )

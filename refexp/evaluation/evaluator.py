@@ -1,19 +1,22 @@
 """Running a model over scenes."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 import numpy as np
 
-from refexp import examples, hosts
+from data_pipelines.examples import Selection
+from refexp import hosts
+from refexp.data import feature_size, on_devices
 from refexp.devices import Devices, prefetch
 from refexp.evaluation.metrics import Answer
 from refexp.run import Run
 from refexp_core.batch import Batch
+from refexp_core.batching.plans import EvaluationPlan
 from refexp_core.errors import InputError
 from refexp_core.model import Model
-from refexp_core.scene import Scene
 
 
 def make_evaluation_step(model: Model, devices: Devices) -> Any:
@@ -29,36 +32,44 @@ def make_evaluation_step(model: Model, devices: Devices) -> Any:
 class Evaluator:
     """Plans the batches of a split once, for any number of evaluations."""
 
-    def __init__(
-        self, run: Run, scenes: Sequence[Scene], devices: Devices, *, all_questions: bool = False
-    ) -> None:
-        self._sets = run.model.answers_with_sets
-        self.scenes, self.left_out = examples.select(
-            scenes, sets=self._sets, training=False, all_questions=all_questions
-        )
-        if not self.scenes:
+    def __init__(self, run: Run, selection: Selection, devices: Devices) -> None:
+        self.selection, self._model, self._devices = selection, run.model, devices
+        examples, known = selection.examples, run.preprocessor
+        if not known.labels and (size := feature_size(examples)) != known.feature_size:
             raise InputError(
-                f"there is no expression to evaluate; left out: {examples.describe(self.left_out)}"
+                f"the features have {size} numbers, but the run's {known.feature_size}"
             )
-        size = run.encoder.feature_size(self.scenes[0])
-        if size != run.feature_size:
-            raise InputError(f"the features have {size} numbers, but the run's {run.feature_size}")
-        self._batches = run.batcher(*devices.shares()).once(self.scenes)
-        self._step, self._devices = make_evaluation_step(run.model, devices), devices
+        self._batcher, self._step = run.batcher(examples), make_evaluation_step(run.model, devices)
+
+    @functools.cached_property
+    def _plan(self) -> EvaluationPlan:
+        return EvaluationPlan(self._batcher, self._devices.count)
 
     def answers(self, variables: Any) -> Iterator[Answer]:
         """One for each expression, in no particular order."""
-        started = prefetch(
-            (padded.examples, self._step(variables, self._devices.distribute(padded.batches)))
-            for padded in self._batches
-        )
+        plan, sets = self._plan, self._model.answers_with_sets
+        examples = [(scene, e) for scene in self.selection.scenes for e in scene.expressions]
+        inputs = on_devices(plan, self._devices, self.selection.in_memory)
+        started = prefetch(self._step(variables, batches) for batches in inputs)
         bar = hosts.progress_bar(
-            started, "evaluating", len(self._batches), leave=False, unit="batch", delay=2
+            started, "evaluating", plan.steps, leave=False, unit="batch", delay=2
         )
-        for shares, outputs in bar:
-            for share, scores, logits in zip(shares, *jax.device_get(outputs), strict=True):
-                for row, (scene, expression) in enumerate(share):
+        for step, outputs in enumerate(bar):
+            for shard, scores, logits in zip(plan[step][0], *jax.device_get(outputs), strict=True):
+                for row, index in enumerate(shard.expressions.tolist()):
+                    scene, expression = examples[index]
                     real = np.s_[row, : len(scene.boxes)]
                     if not np.isfinite(logits[real]).all():
                         raise InputError(f"the scores of expression {expression.id} are not finite")
-                    yield Answer(scene, expression, scores[real], logits[real], self._sets)
+                    yield Answer(scene, expression, scores[real], logits[real], sets)
+
+    def count_unknown(self) -> dict[str, int]:
+        """How many of the tokens that the model reads, and of the labels, the run does not know."""
+        examples, known = self.selection.examples, self._batcher.preprocessor
+        is_unknown = self._batcher.word_ids[examples.tokens.values] == known.words.unknown
+        words = examples.tokens.sums(is_unknown)[examples.phrases.values].sum()
+        counts = {"unknown_words": 0 if self._model.reads_embeddings else int(words)}
+        if known.labels:
+            is_unknown = np.array([name not in known.labels for name in examples.label_names], bool)
+            counts["unknown_labels"] = int(is_unknown[examples.labels.values].sum())
+        return counts

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from refexp.evaluation.grounding import attention_inside
+from data_pipelines.boxes import pairwise_intersection
 from refexp_core.scene import Expression, Scene
 
 CHANCE = {"accuracy": "chance", "set_accuracy": "set_chance", "none_accuracy": "none_chance"}
@@ -147,3 +147,14 @@ def _accuracies(answers: Sequence[Answer]) -> dict[str, Any]:
 
 def _mean(outcomes: Sequence[float]) -> float | None:
     return math.fsum(outcomes) / len(outcomes) if outcomes else None
+
+
+def attention_inside(logits: np.ndarray, boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """For each region, the sum over the boxes of attention times the box's share inside it.
+
+    Attention is the softmax of `logits`. A box without area lies inside nothing.
+    """
+    weights = np.exp(logits.astype(np.float64) - logits.max(initial=-np.inf))
+    areas = boxes[:, 2:].astype(np.float64).prod(axis=1)
+    density = np.divide(weights / weights.sum(), areas, out=np.zeros_like(areas), where=areas > 0)
+    return density @ pairwise_intersection(boxes, regions)

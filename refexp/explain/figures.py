@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 from refexp import files
 from refexp.explain import modules, reasoning, scores
-from refexp.explain.formats import CREATOR, figure_file
-from refexp.explain.sheet import MUTED, Sheet, shortened
-from refexp.prediction.result import Prediction
+from refexp.explain.canvas import MUTED, Canvas, shortened
+from refexp.files import CREATOR, figure_file
+from refexp.result import Result
 
 _MOST_PIXELS = 30e6  # a very large graph is drawn coarser
 # matplotlib takes these only from its global settings, so figures are saved one at a time.
@@ -27,23 +27,23 @@ _LOCK = threading.RLock()
 _NO_DATE = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 
 
-def draw(prediction: Prediction, truth: Sequence[int] = ()) -> Figure:
+def draw(prediction: Result, truth: Sequence[int] = ()) -> Figure:
     """The figure that suits the model. The objects in `truth` get a dashed green outline."""
-    sheet = Sheet()
-    if prediction.graph is not None:
-        captions = [reasoning.draw(sheet, prediction, truth)]
+    canvas = Canvas()
+    if prediction.node_maps is not None:
+        captions = [reasoning.draw(canvas, prediction, truth)]
     elif "step_scores" in prediction.maps:
-        captions = [modules.draw(sheet, prediction, truth)]
+        captions = [modules.draw(canvas, prediction, truth)]
     else:
-        captions = [scores.draw(sheet, prediction, truth)]
+        captions = [scores.draw(canvas, prediction, truth)]
     if prediction.unknown_words:
         captions.append(shortened("Unknown words: " + " ".join(prediction.unknown_words), 90))
     if prediction.features == "labels":
         captions.append("The model saw the objects' labels, not their pixels.")
-    y = sheet.bottom + 0.2
+    y = canvas.bottom + 0.2
     for line, caption in enumerate(filter(None, captions)):
-        sheet.text(0, y + 0.16 * line, caption, 8, MUTED)
-    return sheet.finish()
+        canvas.text(0, y + 0.16 * line, caption, 8, MUTED)
+    return canvas.finish()
 
 
 def render(figure: Figure, suffix: str, dpi: float = 200, **options: Any) -> bytes:
@@ -60,9 +60,9 @@ def render(figure: Figure, suffix: str, dpi: float = 200, **options: Any) -> byt
     return file.getvalue()
 
 
-def save(prediction: Prediction, name: str | Path) -> None:
+def save(prediction: Result, name: str | Path) -> None:
     suffix = Path(name).suffix.lower()
     metadata = {"Creator": CREATOR, **_NO_DATE.get(suffix, {})}
     with _LOCK:
-        path = figure_file(name, prediction.image_file)
+        path = figure_file(name, prediction.image.file or "")
         files.write_bytes(path, render(draw(prediction), suffix, metadata=metadata))

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 from refexp.explain import scores
-from refexp.explain.panels import Panels
-from refexp.explain.sheet import (
+from refexp.explain.canvas import (
     ANSWER,
     COLOURS,
     GROUND,
     INK,
     MUTED,
-    Sheet,
+    Canvas,
     Word,
     line_width,
     tinted,
 )
-from refexp.prediction.result import Prediction, softmax
-from refexp_core.text.vocabulary import END, START
+from refexp.explain.panels import Panels
+from refexp.result import Result, softmax
+from refexp_core.text.tokens import END, START
 
 _NAMES = {
     "att": "attribute",
@@ -30,19 +30,19 @@ _WIDTH = _COLUMNS * (_PANEL + _GAP) - _GAP
 _BAR_X, _WORDS_X = 1.35, 2.8
 
 
-def draw(sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> str:
+def draw(canvas: Canvas, prediction: Result, truth: Sequence[int]) -> str:
     """Returns the caption."""
-    y = scores.write_sentence(sheet, prediction, _WIDTH)
-    y = _draw_modules(sheet, prediction, y + 0.2)
-    _draw_steps(sheet, prediction, y + 0.2, truth)
+    y = scores.write_sentence(canvas, prediction, _WIDTH)
+    y = _draw_modules(canvas, prediction, y + 0.2)
+    _draw_steps(canvas, prediction, y + 0.2, truth)
     return (
         "Numbers on objects are probabilities. Words are shaded relative to a module's strongest."
     )
 
 
-def _draw_modules(sheet: Sheet, prediction: Prediction, y: float) -> float:
+def _draw_modules(canvas: Canvas, prediction: Result, y: float) -> float:
     for x, heading in ((0, "module"), (_BAR_X, "weight"), (_WORDS_X, "attention over the words")):
-        sheet.text(x, y, heading, 8.5, MUTED)
+        canvas.text(x, y, heading, 8.5, MUTED)
     y += 0.12
     maps, (tokens,) = prediction.maps, prediction.reading.phrases
     texts = [_MARKERS.get(token, token) for token in tokens]
@@ -53,9 +53,9 @@ def _draw_modules(sheet: Sheet, prediction: Prediction, y: float) -> float:
         prediction.model["modules"], maps["module_weights"], maps["word_attention"], strict=True
     ):
         colour = COLOURS[list(_NAMES).index(module)]
-        sheet.line([(0, y), (_WIDTH, y)], GROUND)
-        sheet.text(0, y + 0.155, _NAMES[module], 9.5, colour, bold=True)
-        scores.draw_bar(sheet, _BAR_X, y + 0.155, 0.85, weight, colour)
+        canvas.line([(0, y), (_WIDTH, y)], GROUND)
+        canvas.text(0, y + 0.155, _NAMES[module], 9.5, colour, bold=True)
+        scores.draw_bar(canvas, _BAR_X, y + 0.155, 0.85, weight, colour)
         shares = (attention / attention.max()).tolist()
         words = [
             Word(
@@ -65,13 +65,13 @@ def _draw_modules(sheet: Sheet, prediction: Prediction, y: float) -> float:
             )
             for token, text, share in zip(tokens, texts, shares, strict=True)
         ]
-        y = sheet.words(_WORDS_X, y + 0.05, words, size, room) + 0.05
-    sheet.line([(0, y), (_WIDTH, y)], GROUND)
+        y = canvas.words(_WORDS_X, y + 0.05, words, size, room) + 0.05
+    canvas.line([(0, y), (_WIDTH, y)], GROUND)
     return y
 
 
-def _draw_steps(sheet: Sheet, prediction: Prediction, top: float, truth: Sequence[int]) -> None:
-    panels = Panels(sheet, prediction.image, _PANEL, _PANEL)
+def _draw_steps(canvas: Canvas, prediction: Result, top: float, truth: Sequence[int]) -> None:
+    panels = Panels(canvas, prediction.image, _PANEL, _PANEL)
     last = len(prediction.maps["step_scores"]) - 1
     for step, logits in enumerate(prediction.maps["step_scores"]):
         row, column = divmod(step, _COLUMNS)
@@ -79,11 +79,13 @@ def _draw_steps(sheet: Sheet, prediction: Prediction, top: float, truth: Sequenc
         title = f"after step {step}" if step else "before propagation"
         if step < last:
             values = softmax(logits)
-            sheet.text(x, y - 0.14, title, 10, INK, bold=True)
+            canvas.text(x, y - 0.14, title, 10, INK, bold=True)
             panels.draw(x, y, values, [int(values.argmax())], INK, strengths=values / values.max())
         else:
-            sheet.text(x, y - 0.14, f"{title}: answer" if step else "answer", 10, ANSWER, bold=True)
+            canvas.text(
+                x, y - 0.14, f"{title}: answer" if step else "answer", 10, ANSWER, bold=True
+            )
             scores.draw_answer(panels, x, y, prediction, truth)
         if column:
             middle = y + panels.height / 2
-            sheet.arrow([(x - _GAP + 0.05, middle), (x - 0.05, middle)])
+            canvas.arrow([(x - _GAP + 0.05, middle), (x - 0.05, middle)])

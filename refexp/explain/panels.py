@@ -7,20 +7,21 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from PIL import Image
 
-from data_pipelines.boxes import clip_boxes, pairwise_iou
-from refexp.explain.sheet import (
+from data_pipelines.boxes import pairwise_iou
+from refexp.explain.canvas import (
     GROUND,
     INK,
     MUTED,
     RULE,
     TRUTH,
+    Canvas,
     Point,
-    Sheet,
     pill_size,
     shortened,
     text_width,
 )
-from refexp.prediction.objects import EncodedImage
+from refexp.result import EncodedImage
+from refexp_core.pixel_boxes import clip_boxes
 
 _PIXELS_PER_INCH = 250
 _VEIL = 0.62  # how far towards white the picture fades where there is no attention
@@ -39,8 +40,8 @@ class Panels:
         height: Of a panel.
     """
 
-    def __init__(self, sheet: Sheet, image: EncodedImage, width: float, height: float) -> None:
-        scene, self._sheet = image.scene, sheet
+    def __init__(self, canvas: Canvas, image: EncodedImage, width: float, height: float) -> None:
+        scene, self._canvas = image.scene, canvas
         scale = min(width / scene.width, height / scene.height)
         self._size = (scene.width * scale, scene.height * scale)
         self.width, self.height = max(self._size[0], 0.65 * width), self._size[1]
@@ -65,14 +66,14 @@ class Panels:
         truth: Sequence[int] = (),
     ) -> None:
         """Lights each object by its strength from 0 to 1, which is its value unless given."""
-        sheet, x = self._sheet, x + (self.width - self._size[0]) / 2
+        canvas, x = self._canvas, x + (self.width - self._size[0]) / 2
         strengths = np.clip(values if strengths is None else strengths, 0, 1)
         boxes = self._boxes + np.array([x, y, 0, 0])
         if self._pixels is None:
-            sheet.box(x, y, *self._size, fill=GROUND)
+            canvas.box(x, y, *self._size, fill=GROUND)
         else:
-            sheet.picture(x, y, *self._size, self._lit(self._pixels, strengths))
-        sheet.box(x, y, *self._size, edge=RULE, line=0.6)
+            canvas.picture(x, y, *self._size, self._lit(self._pixels, strengths))
+        canvas.box(x, y, *self._size, edge=RULE, line=0.6)
 
         order = np.argsort(-values, kind="stable").tolist()
         others = [i for i in order if i not in chosen and strengths[i] >= _NOTABLE][:_MOST_OTHERS]
@@ -80,25 +81,25 @@ class Panels:
             tint = float(strengths[index]) * (0.3 if index in chosen else 0.1)
             fill = to_rgba(colour, tint) if self._pixels is None else "none"
             if index in chosen:
-                sheet.box(*_grown(boxes[index], _OUTLINE), edge="white", line=2.6)
-                sheet.box(*_grown(boxes[index], _OUTLINE), fill=fill, edge=colour, line=1.6)
+                canvas.box(*_grown(boxes[index], _OUTLINE), edge="white", line=2.6)
+                canvas.box(*_grown(boxes[index], _OUTLINE), fill=fill, edge=colour, line=1.6)
             elif index in others:
-                sheet.box(*boxes[index], fill=fill, edge=to_rgba(colour, 0.75), line=0.8)
+                canvas.box(*boxes[index], fill=fill, edge=to_rgba(colour, 0.75), line=0.8)
             else:
-                sheet.box(*boxes[index], fill=fill, edge=to_rgba(MUTED, 0.55), line=0.4)
+                canvas.box(*boxes[index], fill=fill, edge=to_rgba(MUTED, 0.55), line=0.4)
         for index in truth:
-            sheet.box(*_grown(boxes[index], 0.05), edge=TRUTH, line=1.6, style=(0, (2.2, 1.2)))
+            canvas.box(*_grown(boxes[index], 0.05), edge=TRUTH, line=1.6, style=(0, (2.2, 1.2)))
 
         written = [i for i in order if i in chosen][:_MOST_CHOSEN] + others
         taken = _Taken()
         for index, (across, down) in self._place_values(written, strengths, taken):
             ground = colour if index in chosen else MUTED
-            sheet.pill(x + across, y + down, f"{values[index]:.2f}", _VALUE_SIZE, ground)
+            canvas.pill(x + across, y + down, f"{values[index]:.2f}", _VALUE_SIZE, ground)
         if self._pixels is None:
             self._name_objects((x, y), order, taken)
         if not chosen:
             note = "none" if len(boxes) else "no objects"
-            sheet.pill(x + pill_size(note, 9)[0] / 2 + 0.06, y + 0.15, note, 9, colour)
+            canvas.pill(x + pill_size(note, 9)[0] / 2 + 0.06, y + 0.15, note, 9, colour)
 
     def _lit(self, pixels: np.ndarray, strengths: np.ndarray) -> np.ndarray:
         light = np.zeros(pixels.shape[:2], np.float32)
@@ -123,7 +124,7 @@ class Panels:
                 for number, line in enumerate(lines):
                     across = corner[0] + x - text_width(line, size) / 2
                     down = corner[1] + y - high / 2 + (number + 0.5) * leading
-                    self._sheet.text(across, down, line, size, INK)
+                    self._canvas.text(across, down, line, size, INK)
 
     def _place_values(
         self, objects: Sequence[int], strengths: np.ndarray, taken: "_Taken"

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from refexp.explain import scores, tree
-from refexp.explain.panels import Panels
-from refexp.explain.sheet import (
+from refexp.explain.canvas import (
     ANSWER,
     COLOURS,
     INK,
     MUTED,
-    Sheet,
+    Canvas,
     Word,
     text_width,
     tinted,
     wrapped,
 )
-from refexp.prediction.result import Prediction
+from refexp.explain.panels import Panels
+from refexp.result import Result
 from refexp_core.text.graph import LanguageGraph, Node
 
 _PANEL = {1: 4.2, 2: 3.2, 3: 2.7}  # inches, by the number of columns
@@ -28,9 +28,9 @@ _TAG = 0.65  # the room beside the referent's title for the word "answer"
 _TITLE_SIZE, _RELATION_SIZE, _LEADING = 10.5, 9, 0.19
 
 
-def draw(sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> str:
+def draw(canvas: Canvas, prediction: Result, truth: Sequence[int]) -> str:
     """Returns the caption."""
-    _Drawing(sheet, prediction, truth).draw()
+    _Drawing(canvas, prediction, truth).draw()
     if prediction.is_set:
         return "Each node shows its set; numbers are probabilities of belonging to it."
     if prediction.model["name"] == "sgmn":
@@ -39,9 +39,9 @@ def draw(sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> str:
 
 
 class _Drawing:
-    def __init__(self, sheet: Sheet, prediction: Prediction, truth: Sequence[int]) -> None:
+    def __init__(self, canvas: Canvas, prediction: Result, truth: Sequence[int]) -> None:
         assert prediction.graph is not None and prediction.node_maps is not None
-        self.sheet, self.prediction, self.truth = sheet, prediction, truth
+        self.canvas, self.prediction, self.truth = canvas, prediction, truth
         self.graph, self.maps = prediction.graph, prediction.node_maps
         self.places = tree.lay_out(self.graph)
         # A term from the whole sentence makes the answer more than the referent's map.
@@ -50,7 +50,7 @@ class _Drawing:
 
         columns = max(place.column for place in self.places) + 1
         side = _PANEL.get(columns + self.answer_apart, _SMALLEST_PANEL)
-        self.panels = Panels(sheet, prediction.image, side, side)
+        self.panels = Panels(canvas, prediction.image, side, side)
         self.titles = [
             _title(node, self.panels.width - (_TAG if colour == ANSWER else 0))
             for node, colour in zip(self.graph.nodes, self.colours, strict=True)
@@ -84,7 +84,7 @@ class _Drawing:
             word._replace(unknown=token in unknown)
             for word, token in zip(words, self.graph.tokens, strict=True)
         ]
-        return self.sheet.words(0, 0, words, scores.SENTENCE_SIZE, width)
+        return self.canvas.words(0, 0, words, scores.SENTENCE_SIZE, width)
 
     def _draw_node(self, place: tree.Place) -> None:
         x, y = self.lefts[place.column], self.tops[place.row]
@@ -100,7 +100,7 @@ class _Drawing:
             strengths = self._relative(values)
             self.panels.draw(x, y, values, best, colour, strengths=strengths, truth=truth)
         if is_answer:
-            self.sheet.pill(x + self.panels.width - 0.3, y - 0.14, "answer", 8.5, ANSWER)
+            self.canvas.pill(x + self.panels.width - 0.3, y - 0.14, "answer", 8.5, ANSWER)
 
     def _relative(self, values: np.ndarray) -> np.ndarray:
         """In a ranking only the contrast counts, and SGMN's attention has no natural zero."""
@@ -112,27 +112,27 @@ class _Drawing:
 
     def _write_title(self, x: float, y: float, lines: list[tuple[str, bool]], colour: str) -> None:
         for above, (line, bold) in enumerate(reversed(lines)):
-            self.sheet.text(x, y - 0.14 - above * _LEADING, line, _TITLE_SIZE, colour, bold=bold)
+            self.canvas.text(x, y - 0.14 - above * _LEADING, line, _TITLE_SIZE, colour, bold=bold)
 
     def _draw_edges(self, place: tree.Place) -> None:
-        sheet, half = self.sheet, self.panels.height / 2
+        canvas, half = self.canvas, self.panels.height / 2
         start, y = self.lefts[place.column] + self.panels.width + 0.05, self.tops[place.row] + half
         if place.continued:
-            sheet.text(start + 0.03, y - 0.08, "continued", 8, MUTED)
-            sheet.text(start + 0.03, y + 0.08, "below", 8, MUTED)
+            canvas.text(start + 0.03, y - 0.08, "continued", 8, MUTED)
+            canvas.text(start + 0.03, y + 0.08, "below", 8, MUTED)
         forks = len(place.branches) > 1
         bend = start + 0.28 * forks
         for edge, target in place.branches:
             end, level = self.lefts[target.column] - 0.05, self.tops[target.row] + half
-            sheet.arrow([(start, y), (bend, y), (bend, level), (end, level)])
+            canvas.arrow([(start, y), (bend, y), (bend, level), (end, level)])
             left = bend + 0.2 * forks
             relation = edge.relation or ("is" if edge.identity else "")
             lines = wrapped(relation, _RELATION_SIZE, end - left - 0.04, lines=4)
             for above, line in enumerate(reversed(lines)):
                 x = (left + end - text_width(line, _RELATION_SIZE)) / 2
-                sheet.text(x, level - 0.13 - above * 0.16, line, _RELATION_SIZE)
+                canvas.text(x, level - 0.13 - above * 0.16, line, _RELATION_SIZE)
         if forks:
-            sheet.pill(bend, y, self.graph.nodes[place.node].combine, 9, INK)
+            canvas.pill(bend, y, self.graph.nodes[place.node].combine, 9, INK)
 
 
 def _as_typed(tokens: Sequence[str], text: str) -> list[Word]:

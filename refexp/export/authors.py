@@ -5,21 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from mganet_jax import MODULES, MGANet, release
-from refexp import files, get_config
-from refexp.export import opening, signature, tensors
+from refexp import files, get_config, weights
+from refexp.config import complete, without_paths
 from refexp.run import Run
-from refexp.settings import Settings
-from refexp_core.batching.encoder import Encoder
+from refexp_core.batching.batcher import Preprocessor
 from refexp_core.errors import InputError
-from refexp_core.text.reader import Reader
-from refexp_core.text.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
+from refexp_core.text.phrasing import Phraser
+from refexp_core.text.tokens import END, PAD, START, UNKNOWN, LabelVocabulary, Vocabulary
 
 STATE, VOCABULARY = "model_state_dict", "vocab.json"
 _OURS = "refexp"  # in a best.pth of ours: the settings that the authors' `opt` has no place for
 _FEATURE_SIZE = 1024
 _FEATURES = {
     "features": "timm/resnet101.tv_in1k",
-    "resnet": {"pooling": "crop", "stages": (3,), "size": 320, "jpeg_crops": True},
+    "resnet": {"jpeg_crops": True, "mganet_normalization": True},
 }
 
 
@@ -29,9 +28,9 @@ def can_load(run: Run) -> bool:
 
 
 def to_checkpoint(run: Run, variables: Any) -> dict[str, Any]:
-    opt = {theirs: run.settings.model[ours] for ours, theirs in release.OPTIONS.items()}
-    opt |= {"vocab_size": len(run.encoder.words), "vis_dim": run.feature_size}
-    config = opening.without_paths(run.settings).to_dict()
+    opt = {theirs: run.config.model[ours] for ours, theirs in release.OPTIONS.items()}
+    opt |= {"vocab_size": len(run.preprocessor.words), "vis_dim": run.preprocessor.feature_size}
+    config = without_paths(run.config).to_dict()
     return {
         STATE: release.to_release(variables) | release.batch_counters(variables),
         "opt": opt | release.FIXED_OPTIONS | {"word_drop_out": 0, "rnn_drop_out": 0},
@@ -40,7 +39,7 @@ def to_checkpoint(run: Run, variables: Any) -> dict[str, Any]:
 
 
 def write_vocabulary(run: Run, file: Path) -> None:
-    files.write_json(file, {word: index for index, word in enumerate(run.encoder.words.names)})
+    files.write_json(file, {word: index for index, word in enumerate(run.preprocessor.words.names)})
 
 
 def refuse_sgmn(checkpoint: Mapping[str, Any], file: Path) -> None:
@@ -60,15 +59,14 @@ def from_checkpoint(
     opt = _checked_options(checkpoint, file)
     ours = checkpoint.get(_OURS) or {"config": _release_config(opt["vis_dim"]), "labels": None}
     sizes = {field: opt[theirs] for field, theirs in release.OPTIONS.items()}
-    settings = Settings.from_dict(ours["config"] | {"model": ours["config"]["model"] | sizes})
-    labels = ours["labels"] and Vocabulary(ours["labels"])
-    encoder = Encoder(Reader(settings.model["phrasing"]), _read_vocabulary(vocabulary), labels)
-    run = Run(folder, opening.without_paths(settings), encoder, opt["vis_dim"], training_data={})
-
-    like = tensors.zeros(signature.variable_shapes(run))
+    config = without_paths(complete(ours["config"] | {"model": ours["config"]["model"] | sizes}))
+    labels = ours["labels"] and LabelVocabulary(ours["labels"])
+    phraser, words = Phraser(config.model.phrasing), _read_vocabulary(vocabulary)
+    run = Run(folder, config, Preprocessor(phraser, words, labels, opt["vis_dim"]))
+    like = weights.zeros(run.variable_shapes())
     counters = release.batch_counters(like)
     state = {name: array for name, array in checkpoint[STATE].items() if name not in counters}
-    tensors.check_tensors(state, release.to_release(like), file)
+    weights.check_tensors(state, release.to_release(like), file)
     return run, release.from_release(state, like)
 
 

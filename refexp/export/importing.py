@@ -4,11 +4,14 @@ import dataclasses
 from pathlib import Path
 from typing import Any, cast
 
+from ml_collections import ConfigDict
+
+from refexp import files, weights
 from refexp.checkpoints import Progress
-from refexp.export import authors, formats, opening, signature, staging, tensors
+from refexp.config import complete
+from refexp.export import authors, formats
 from refexp.run import Run
-from refexp.settings import Settings
-from refexp.training.step import initial_state
+from refexp.training.step import make_state
 from refexp_core.errors import InputError, local_path
 
 
@@ -33,7 +36,7 @@ def import_run(
         raise InputError(f"{file} is not a file; name a best.pth or a model.pt")
     words = local_path(vocabulary) if vocabulary else None
 
-    with staging.new_folder(workdir) as folder:
+    with files.new_folder(workdir) as folder:
         content = _read(file)
         authors.refuse_sgmn(content, file)
         if authors.STATE in content:
@@ -41,31 +44,32 @@ def import_run(
             run, variables = authors.from_checkpoint(content, file, words, folder)
         else:
             run = _run_like_export(words, file, folder)
-            variables = tensors.from_tensors(content, signature.variable_shapes(run), file)
-        if opening.is_export(file.parent):
-            opening.check_files(file.parent, file.name)
+            variables = weights.from_tensors(content, run.variable_shapes(), file)
+        if weights.is_export(file.parent):
+            weights.check_files(file.parent, file.name)
         if pool_length is not None:
-            run.settings = _with_pool_length(run.settings, pool_length)
+            run.config = _with_pool_length(run.config, pool_length)
         run.save()
-        run.checkpoints.save(Progress(), *initial_state(variables), keep=1)
+        optimizer = make_state(run.config.train, variables).stored_optimizer()
+        run.checkpoints.save(Progress(), variables, optimizer, keep=1)
 
     return {
         "workdir": str(local_path(workdir).absolute()),
-        "model": run.settings.model,
-        "words": len(run.encoder.words),
-        "features": run.settings.data.features,
+        "model": run.config.model.to_dict(),
+        "words": len(run.preprocessor.words),
+        "features": run.config.data.features,
     }
 
 
 def _read(file: Path) -> dict[str, Any]:
     if file.suffix == ".safetensors":
-        return tensors.read_safetensors(file)
+        return weights.read_safetensors(file)
     return cast(Any, formats.load("torch")).read(file)
 
 
 def _run_like_export(vocabulary: Path | None, file: Path, folder: Path) -> Run:
     export = (vocabulary or file).parent
-    if not opening.is_export(export) or (vocabulary and vocabulary.name != "vocabulary.json"):
+    if not weights.is_export(export) or (vocabulary and vocabulary.name != "vocabulary.json"):
         raise InputError(
             f"{file} holds weights alone, without the 'opt' and {authors.STATE!r} of a best.pth; "
             "put it into the export that it came from, or give --vocabulary=EXPORT/vocabulary.json"
@@ -73,8 +77,7 @@ def _run_like_export(vocabulary: Path | None, file: Path, folder: Path) -> Run:
     return dataclasses.replace(Run.open(export.absolute()), folder=folder)
 
 
-def _with_pool_length(settings: Settings, pool_length: int) -> Settings:
-    if "pool_length" not in settings.model:
-        raise InputError(f"pool_length is MGA-Net's, but the model is {settings.model['name']}")
-    model = settings.model | {"pool_length": pool_length}
-    return Settings.from_dict(settings.to_dict() | {"model": model})
+def _with_pool_length(config: ConfigDict, pool_length: int) -> ConfigDict:
+    if "pool_length" not in config.model:
+        raise InputError(f"pool_length is MGA-Net's, but the model is {config.model.name}")
+    return complete(config.to_dict() | {"model.pool_length": pool_length})

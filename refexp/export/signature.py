@@ -1,17 +1,13 @@
 """The inputs and outputs that all formats share."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from refexp.run import Run
 from refexp_core.batch import Batch, Steps
-
-if TYPE_CHECKING:
-    from refexp.run import Run
 
 
 class Spec(NamedTuple):
@@ -39,18 +35,32 @@ _STEPS = {
 
 
 def input_specs(run: Run) -> dict[str, Spec]:
-    roles = len(run.encoder.reader.roles)
+    roles = len(run.preprocessor.phraser.roles)
     phrases: str | int = 1 if not roles else "steps" if roles == 1 else f"{roles}*steps"
     objects, words = ("images", "objects"), ("expressions", phrases, "length")
-    return {
-        "features": Spec("float32", (*objects, run.feature_size), "What each object looks like."),
-        "boxes": Spec("float32", (*objects, 4), "(x, y, w, h) in pixels."),
-        "image_size": Spec("float32", ("images", 2), "(width, height) in pixels."),
-        "object_mask": Spec("bool", objects, "The real objects. Padding comes last."),
-        "image_index": Spec("int32", ("expressions",), "The image that each expression is about."),
-        "tokens": Spec("int32", words, "Places in vocabulary.json's words; 0 pads."),
-        "attendable": Spec("bool", words, "The tokens that may get attention."),
-    } | (_STEPS if roles else {})
+    embeddings = {
+        "phrase_embeddings": Spec(
+            "float32", (*words[:2], run.preprocessor.phrase_size), "The text encoder's."
+        ),
+        "phrase_mask": Spec("bool", words[:2], "The phrases that are not empty."),
+    }
+    return (
+        {
+            "features": Spec(
+                "float32", (*objects, run.preprocessor.feature_size), "What each object looks like."
+            ),
+            "boxes": Spec("float32", (*objects, 4), "(x, y, w, h) in pixels."),
+            "image_size": Spec("float32", ("images", 2), "(width, height) in pixels."),
+            "object_mask": Spec("bool", objects, "The real objects. Padding comes last."),
+            "image_index": Spec(
+                "int32", ("expressions",), "The image that each expression is about."
+            ),
+            "tokens": Spec("int32", words, "Places in vocabulary.json's words; 0 pads."),
+            "attendable": Spec("bool", words, "The tokens that may get attention."),
+        }
+        | (_STEPS if roles else {})
+        | (embeddings if run.preprocessor.phrase_size else {})
+    )
 
 
 def open_inputs(run: Run) -> dict[str, jax.ShapeDtypeStruct]:
@@ -78,10 +88,3 @@ def apply(run: Run, variables: Any, batch: Batch) -> dict[str, jax.Array]:
     """The outputs by name."""
     output = run.model.apply(variables, batch)
     return {name: getattr(output, name) for name in OUTPUTS}
-
-
-def variable_shapes(run: Run) -> dict[str, Any]:
-    """The model's variables, with a `ShapeDtypeStruct` for each array."""
-    return jax.eval_shape(
-        lambda inputs: dict(run.model.init(jax.random.key(0), as_batch(inputs))), open_inputs(run)
-    )

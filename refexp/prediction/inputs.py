@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ml_collections import ConfigDict
 from PIL import Image
 
 from data_pipelines.box_files import Labels, listed_boxes, read_boxes
-from data_pipelines.features import is_feature_file
-from data_pipelines.features.by_image import array_name
+from data_pipelines.features import is_hdf5
 from data_pipelines.files import hdf5_array, open_hdf5, opening, parsing
 from data_pipelines.images import read_image, upright_rgb
-from data_pipelines.settings import DataSettings
+from refexp.prediction.feature_files import array_name
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
 
@@ -49,11 +49,11 @@ def as_boxes(boxes: BoxesInput) -> tuple[np.ndarray, tuple[Labels, ...]]:
 
 
 def read_features(
-    name: str | Path, picture: Path | None, scene: Scene, data: DataSettings
+    name: str | Path, picture: Path | None, scene: Scene, data: ConfigDict
 ) -> np.ndarray:
     """The array in a `.npy` file, or the picture's in an HDF5 file."""
     path = local_path(name)
-    if is_feature_file(path.name):
+    if is_hdf5(path.name):
         with open_hdf5(path) as file, opening(path):
             key = array_name(path, list(file), picture, scene, data)
             return hdf5_array(file, key)[()].astype(np.float32)

@@ -1,29 +1,32 @@
 """`refexp.load`: a trained model, ready for images and sentences."""
 
+import dataclasses
 import functools
 import itertools
 import logging
-import os
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import jax
 import numpy as np
 
+from data_pipelines.examples import embed_phrases
 from refexp.devices import keep_compiled_code
-from refexp.prediction import maps
-from refexp.prediction.chunks import chunks
 from refexp.prediction.inputs import BoxesInput, FeaturesInput, ImageInput
-from refexp.prediction.objects import EncodedImage, ObjectEncoder
-from refexp.prediction.result import Prediction
+from refexp.prediction.objects import ObjectEncoder
+from refexp.result import EncodedImage, Result
 from refexp.run import Run
+from refexp_core.batching.examples import encode_in_memory
+from refexp_core.batching.plans import prediction_batches
 from refexp_core.errors import InputError, local_path
-from refexp_core.scene import Scene
+from refexp_core.scene import Expression, Scene
 from refexp_core.text.graph import LanguageGraph
-from refexp_core.text.reader import Reader, Reading
-from refexp_core.text.vocabulary import Vocabulary
+from refexp_core.text.phrasing import Phraser, Reading
+from refexp_core.text.tokens import Vocabulary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 logger = logging.getLogger(__name__)
 
@@ -45,13 +48,29 @@ def load(run: str | Path, checkpoint: str | int = "best", *, detector: str = "")
     return Predictor(opened, opened.variables(checkpoint), detector=detector)
 
 
+class Prediction(Result):
+    """A result that can draw itself. matplotlib is imported only then, since it is slow to."""
+
+    def figure(self) -> "Figure":
+        """The reasoning, as a matplotlib figure."""
+        from refexp.explain import figures
+
+        return figures.draw(self)
+
+    def save_figure(self, path: str | Path) -> None:
+        """Writes the figure as `.png`, `.pdf` or `.svg`."""
+        from refexp.explain import figures
+
+        figures.save(self, path)
+
+
 class Predictor:
     def __init__(self, run: Run, variables: Any, *, detector: str = "") -> None:
         self.run = run
-        self.objects = ObjectEncoder(run.settings.data, run.feature_size, detector)
+        self.objects = ObjectEncoder(run, detector)
+        self._model_fields = run.config.model.to_dict()
         self._variables = jax.device_put(variables)
         self._apply = jax.jit(functools.partial(run.model.apply, explain=True))
-        self._files: weakref.WeakKeyDictionary[EncodedImage, Path] = weakref.WeakKeyDictionary()
 
     def encode(
         self,
@@ -68,10 +87,7 @@ class Predictor:
                 `labels`. Without them the objects are detected.
             features: `[boxes, size]` as an array, a `.npy` or an HDF5 file, if they are ready.
         """
-        encoded = self.objects.encode(image, boxes, features)
-        if isinstance(image, str | os.PathLike):
-            self._files[encoded] = local_path(image).absolute()
-        return encoded
+        return self.objects.encode(image, boxes, features)
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -109,7 +125,8 @@ class Predictor:
             raise InputError("an encoded image has its boxes and features already")
         self.objects.check(image)
 
-        encoder = self.run.encoder
+        known = self.run.preprocessor
+        words = None if self.run.model.reads_embeddings else known.words
         rows = dict(self._rows(image.scene, [reading for _, reading in read]))
         predictions = []
         for place, (text, reading) in enumerate(read):
@@ -120,16 +137,15 @@ class Predictor:
                 Prediction(
                     expression=text,
                     image=image,
-                    model=self.run.settings.model,
+                    model=self._model_fields,
                     features=self.objects.features,
                     reading=reading,
                     scores=scores,
                     logits=logits,
                     is_set=self.run.model.answers_with_sets,
                     maps=its_maps,
-                    unknown_words=_unknown(reading.phrases, encoder.words),
-                    unknown_labels=_unknown(image.scene.labels, encoder.labels),
-                    image_file=self._files.get(image, ""),
+                    unknown_words=_unknown(reading.phrases, words),
+                    unknown_labels=_unknown(image.scene.labels, known.labels),
                 )
             )
             if warning := predictions[-1].warning:
@@ -147,29 +163,51 @@ class Predictor:
         return read
 
     def _read(self, query: Query) -> tuple[str, Reading]:
-        reader = self.run.encoder.reader
+        phraser = self.run.preprocessor.phraser
         if isinstance(query, str):
-            return query, reader.read(query)
+            return query, phraser.read(query)
         if not isinstance(query, LanguageGraph | dict):
             raise InputError(f"{query!r:.60} is neither a sentence nor a language graph")
-        if not reader.follows_graphs:
-            raise InputError(f"{self.run.settings.model['name']} reads sentences, not graphs")
+        if not phraser.follows_graphs:
+            raise InputError(f"{self.run.config.model.name} reads sentences, not graphs")
         # A graph that was built in Python goes through the same checks as one from a file.
         graph = LanguageGraph.from_json(query if isinstance(query, dict) else query.to_json())
         text = " ".join(graph.tokens)
-        return text, Reader(reader.name, [graph]).read(text)
+        return text, Phraser(phraser.name, [graph]).read(text)
 
     def _rows(self, scene: Scene, readings: Sequence[Reading]) -> Iterator[tuple[int, _Row]]:
-        count, model = len(scene.boxes), self.run.settings.model["name"]
-        if not count:
+        count = len(scene.boxes)
+        if not (count and readings):
             nothing = np.zeros(0, np.float32)
             yield from ((place, (nothing, nothing, {})) for place in range(len(readings)))
             return
-        for places, batch in chunks(self.run.batcher(), scene, readings):
+        unanswered = (Expression("", ""),) * len(readings)
+        examples = encode_in_memory([dataclasses.replace(scene, expressions=unanswered)], readings)
+        if self.run.model.reads_embeddings:
+            examples.phrase_embeddings = embed_phrases(self.run.encoder, examples)
+        for places, batch in prediction_batches(self.run.batcher(examples)):
             scores, logits, padded = jax.tree.map(np.asarray, self._apply(self._variables, batch))
             for row, place in enumerate(places):
-                its_maps = maps.trimmed(model, padded, row, count, readings[place])
-                yield place, (scores[row, :count].copy(), logits[row, :count].copy(), its_maps)
+                maps = {name: values[row] for name, values in padded.items()}
+                maps = _trimmed(maps, self.run.model.map_axes, count, readings[place])
+                yield place, (scores[row, :count].copy(), logits[row, :count].copy(), maps)
+
+
+def _trimmed(
+    maps: dict[str, np.ndarray], axes: dict[str, str], objects: int, reading: Reading
+) -> dict[str, np.ndarray]:
+    """Copies without the padding. A map whose axes the model does not declare keeps it."""
+    real = {
+        "_": slice(None),
+        "objects": slice(objects),
+        "neighbours": slice(objects - 1),
+        "steps": slice(len(reading.steps)),
+        "length": slice(max(map(len, reading.phrases))),
+    }
+    return {
+        name: values[tuple(real[axis] for axis in axes.get(name, "").split())].copy()
+        for name, values in maps.items()
+    }
 
 
 def _unknown(groups: Iterable[Iterable[str]], known: Vocabulary | None) -> list[str]:

@@ -4,12 +4,23 @@ import logging
 from pathlib import Path
 
 import numpy as np
+from ml_collections import ConfigDict
 
 from data_pipelines.files import opening, parsing
 from refexp_core.errors import InputError
-from refexp_core.text.vocabulary import Vocabulary
+from refexp_core.text.tokens import Vocabulary
 
 logger = logging.getLogger(__name__)
+
+
+def check_glove(config: ConfigDict) -> None:
+    """Without its vectors, a paper's recipe would quietly be another one."""
+    if config.text.require_glove and not (config.text.glove or config.train.init_from):
+        raise InputError(
+            "this recipe starts from GloVe's word vectors, as its paper does. Download the "
+            "300-dimensional ones from https://nlp.stanford.edu/projects/glove/ and give "
+            "--config.text.glove=FILE.txt, or go without with --config.text.require_glove=false"
+        )
 
 
 def with_glove(embedding: np.ndarray, words: Vocabulary, path: Path, first: int = 0) -> np.ndarray:

@@ -1,15 +1,20 @@
-"""A run's metrics, as JSON lines and as TensorBoard events."""
+"""A run's metrics, as JSON lines and as TensorBoard events, and its profiler trace."""
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Generator, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-import tensorboardX
+import jax
 
 from refexp import files, hosts
 
 logger = logging.getLogger(__name__)
+
+
+_SKIPPED, _TRACED = 10, 10  # the first steps compile
 
 
 class MetricsLog:
@@ -24,6 +29,17 @@ class MetricsLog:
 
 def open_log(folder: Path, step: int) -> MetricsLog:
     return _FileLog(folder, step) if hosts.is_leader() else MetricsLog()
+
+
+def _summary_writer() -> Any:
+    """tensorboardX imports PyTorch if it can, which takes over a second and is of no use here."""
+    hidden = sys.modules.setdefault("torch", None) is None  # type: ignore[arg-type]
+    try:
+        from tensorboardX import SummaryWriter
+    finally:
+        if hidden:
+            del sys.modules["torch"]
+    return SummaryWriter
 
 
 def _lines_up_to(step: int, path: Path) -> Iterator[str]:
@@ -42,7 +58,7 @@ class _FileLog(MetricsLog):
         path = folder / "metrics.jsonl"
         files.write_text(path, "".join(_lines_up_to(step, path)) if path.exists() else "")
         self._lines = path.open("a", encoding="utf-8", buffering=1)
-        self._events = tensorboardX.SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)
+        self._events = _summary_writer()(str(folder / "tensorboard"), purge_step=step + 1)
 
     def write(self, step: int, values: Mapping[str, float]) -> None:
         self._lines.write(json.dumps({"step": step, **values}) + "\n")
@@ -55,3 +71,23 @@ class _FileLog(MetricsLog):
     def close(self) -> None:
         self._lines.close()
         self._events.close()
+
+
+def traced(
+    steps: range, folder: Path | None, wait: Callable[[], object]
+) -> Generator[int, None, None]:
+    """The steps, of which some are traced into the folder. `wait` lets the devices catch up."""
+    if folder is None:
+        yield from steps
+        return
+    first = min(_SKIPPED, len(steps) // 2)
+    chosen = steps[first : first + _TRACED]
+    yield from steps[:first]
+    wait()
+    with jax.profiler.trace(folder):
+        for step in chosen:
+            with jax.profiler.StepTraceAnnotation("train", step_num=step):
+                yield step
+        wait()
+    logger.info(f"wrote a trace of steps {chosen[0]} to {chosen[-1]} into {folder}")
+    yield from steps[first + _TRACED :]

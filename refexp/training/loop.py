@@ -17,15 +17,15 @@ from tqdm import tqdm
 
 from refexp import hosts
 from refexp.checkpoints import Progress
-from refexp.devices import Devices, prefetch
+from refexp.data import on_devices
+from refexp.devices import Devices
 from refexp.evaluation import metrics
 from refexp.evaluation.evaluator import Evaluator
+from refexp.hosts import agree_to_stop, deferred_interrupts
 from refexp.run import Run
-from refexp.training.interrupts import agree_to_stop, deferred_interrupts
-from refexp.training.log import MetricsLog, open_log
-from refexp.training.profile import traced
-from refexp.training.step import State, learning_rate, make_train_step
-from refexp_core.batching.batcher import TrainingBatches
+from refexp.training.log import MetricsLog, open_log, traced
+from refexp.training.step import Clock, State, make_train_step
+from refexp_core.batching.plans import TrainingPlan
 from refexp_core.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,8 @@ class Trainer:
     """Takes `state` from `progress.step` to `total_steps`."""
 
     run: Run
-    batches: TrainingBatches
+    plan: TrainingPlan
+    in_memory: bool
     evaluator: Evaluator | None
     devices: Devices
     state: State
@@ -45,12 +46,12 @@ class Trainer:
     total_steps: int
 
     def train(self, profile: Path | None = None) -> None:
-        recipe, seed = self.run.settings.train, self.run.settings.seed
-        validate_every = recipe.validate_every or math.ceil(self.batches.steps_per_epoch)
+        recipe, seed = self.run.config.train, self.run.config.seed
+        validate_every = recipe.validate_every or math.ceil(self.plan.order.steps_per_epoch)
         train_step = make_train_step(self.run.model, recipe, self.devices)
         self.state = self.devices.replicate(self.state)
         steps = range(self.progress.step, self.total_steps)
-        inputs = prefetch(self.devices.distribute(self.batches[step].batches) for step in steps)
+        inputs = on_devices(self.plan, self.devices, self.in_memory, steps.start)
         window = _Window(self.run)
         numbers = traced(range(steps.start + 1, steps.stop + 1), profile, self._wait)
 
@@ -58,14 +59,16 @@ class Trainer:
             deferred_interrupts() as interrupted,
             contextlib.closing(open_log(self.run.folder, steps.start)) as log,
             contextlib.closing(numbers),
+            contextlib.closing(inputs),
             self._progress_bar() as bar,
         ):
             for step in numbers:
                 asked = time.perf_counter()
                 batch = next(inputs)
                 waited = time.perf_counter() - asked
-                rate = learning_rate(recipe, self.progress, self.total_steps)
-                self.state, loss = train_step(self.state, batch, rate, seed)
+                cuts = self.progress.rate_cuts if recipe.schedule == "plateau" else 0
+                clock = Clock(step - 1, self.total_steps, recipe.learning_rate * 0.1**cuts, seed)
+                self.state, loss, rate = train_step(self.state, batch, clock)
                 self.progress = dataclasses.replace(self.progress, step=step)
                 window.add(step, loss, waited)
                 bar.update()
@@ -76,7 +79,7 @@ class Trainer:
                 stops = (logs or jax.process_count() == 1) and agree_to_stop(interrupted)
                 saves = saves or stops or validates
                 if saves or logs:
-                    values = window.close() | {"train/learning_rate": rate}
+                    values = window.close() | {"train/learning_rate": float(rate)}
                     log.write(step, values)
                     bar.set_postfix(loss=f"{values['train/loss']:.3f}", refresh=False)
                 if saves:
@@ -148,12 +151,14 @@ class Trainer:
         if validates and self.evaluator:
             score, figures = self._validate(step, self.state.variables)
             log.write(step, {f"validation/{name}": value for name, value in figures.items()})
-            self.progress = after_validation(self.progress, score, self.run.settings.train.patience)
-        keep = self.run.settings.train.keep_checkpoints
+            self.progress = after_validation(self.progress, score, self.run.config.train.patience)
+        keep = self.run.config.train.keep_checkpoints
         with hosts.together():
             log.flush()
             if hosts.is_leader():
-                self.run.checkpoints.save(self.progress, *state, keep=keep)
+                self.run.checkpoints.save(
+                    self.progress, state.variables, state.stored_optimizer(), keep=keep
+                )
 
 
 def after_validation(progress: Progress, score: float, patience: int) -> Progress:

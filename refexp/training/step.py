@@ -1,6 +1,5 @@
-"""One step of Adam on all devices."""
+"""One step of the optimiser on all devices, and the state that it changes."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,10 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from ml_collections import ConfigDict
 
-from refexp.checkpoints import Progress
+from refexp import migrations
 from refexp.devices import Devices
-from refexp.settings import TrainSettings
+from refexp.optimizer import check_parts, make_optimizer, make_schedule, rate_multiples
 from refexp_core.batch import Batch
 from refexp_core.layers import DEVICE_AXIS, sum_over_devices
 from refexp_core.layers.precision import products_in
@@ -20,12 +20,37 @@ from refexp_core.model import Model
 
 class State(NamedTuple):
     variables: dict[str, Any]  # params and batch_stats
-    optimizer: dict[str, Any]  # Adam's count, mu and nu
+    optimizer: optax.OptState
+
+    def stored_optimizer(self) -> dict[str, Any]:
+        """Its arrays by their paths, as a checkpoint holds them."""
+        paths = jax.tree.leaves_with_path(self.optimizer)
+        return {jax.tree_util.keystr(path, simple=True, separator="."): x for path, x in paths}
 
 
-def initial_state(variables: dict[str, Any]) -> State:
-    mu, nu = (jax.tree.map(np.zeros_like, variables["params"]) for _ in range(2))
-    return State(variables, {"count": np.zeros((), np.int32), "mu": mu, "nu": nu})
+class Clock(NamedTuple):
+    """Where a step stands. These are arguments, so that another seed or length compiles nothing."""
+
+    step: Any  # counted from 0
+    total_steps: Any
+    peak_rate: Any
+    seed: Any
+
+
+def make_state(
+    recipe: ConfigDict, variables: dict[str, Any], stored: dict[str, Any] | None = None
+) -> State:
+    """With a new optimiser, or with a checkpoint's."""
+    params = variables["params"]
+    check_parts(recipe, params)
+    shapes = jax.eval_shape(make_optimizer(recipe, params, 1.0).init, params)
+    new = State(variables, jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
+    if stored is None:
+        return new
+    if migrations.is_bare_adam(stored):
+        return State(variables, migrations.upgraded_optimizer(stored, new.optimizer))
+    arrays = [stored[path] for path in new.stored_optimizer()]
+    return State(variables, jax.tree.unflatten(jax.tree.structure(shapes), arrays))
 
 
 def loss_and_gradients(
@@ -37,7 +62,7 @@ def loss_and_gradients(
     """
     count = batch.expression_mask.sum() if count is None else count
 
-    def share_of_loss(params: Any) -> tuple[jax.Array, Any]:
+    def part_of_loss(params: Any) -> tuple[jax.Array, Any]:
         output, statistics = model.apply(
             variables | {"params": params},
             batch,
@@ -48,7 +73,7 @@ def loss_and_gradients(
         losses = jnp.where(batch.expression_mask, model.loss(output, batch), 0)
         return losses.sum() / count, statistics
 
-    differentiate = jax.value_and_grad(share_of_loss, has_aux=True)
+    differentiate = jax.value_and_grad(part_of_loss, has_aux=True)
     (loss, statistics), gradients = differentiate(variables["params"])
     return loss, gradients, statistics
 
@@ -78,38 +103,29 @@ def _accumulate(
 
 
 def make_train_step(
-    model: Model, recipe: TrainSettings, devices: Devices
-) -> Callable[[State, Batch, float, int], tuple[State, jax.Array]]:
-    """`(state, batches, learning rate, seed) -> (state, loss)`. The old state is used up."""
-    adam = optax.scale_by_adam(recipe.beta1, recipe.beta2)
+    model: Model, recipe: ConfigDict, devices: Devices
+) -> Callable[[State, Batch, Clock], tuple[State, jax.Array, jax.Array]]:
+    """`(state, batches, clock) -> (state, loss, learning rate)`. The old state is used up."""
 
-    def on_each_device(shared: tuple[State, Any, Any], batches: Batch) -> tuple[State, jax.Array]:
-        (variables, optimizer), rate, seed = shared
-        key = jax.random.fold_in(jax.random.key(seed), optimizer["count"])
+    def on_each_device(shared: tuple[State, Clock], batches: Batch) -> tuple:
+        (variables, optimizer), clock = shared
+        key = jax.random.fold_in(jax.random.key(clock.seed), clock.step)
         with products_in(recipe.precision):
             loss, gradients, statistics = _accumulate(model, variables, batches, key)
-        if recipe.clip_value:
-            gradients, _ = optax.clip(recipe.clip_value).update(gradients, optax.EmptyState())
-        updates, moments = adam.update(gradients, optax.ScaleByAdamState(**optimizer))
-
-        def descend(weight: jax.Array, update: jax.Array) -> jax.Array:
-            decays = recipe.weight_decay and weight.ndim > 1  # not biases and scales
-            return weight - rate * (update + recipe.weight_decay * weight if decays else update)
-
-        params = jax.tree.map(descend, variables["params"], updates)
-        return State({**variables, **statistics, "params": params}, moments._asdict()), loss
+        rate = make_schedule(recipe, clock.peak_rate, clock.total_steps)(clock.step)
+        params = variables["params"]
+        updates, optimizer = make_optimizer(recipe, params, rate).update(
+            gradients, optimizer, params
+        )
+        changed = {"params": optax.apply_updates(params, updates)}
+        for name, tree in statistics.items():  # a frozen part keeps its statistics too
+            trains = rate_multiples(recipe, tree)
+            changed[name] = jax.tree.map(
+                lambda t, new, old: new if t else old, trains, tree, variables[name]
+            )
+        return State(variables | changed, optimizer), loss, rate
 
     parallel = devices.jointly(on_each_device)
     return jax.jit(
-        lambda state, batches, rate, seed: parallel((state, rate, seed), batches), donate_argnums=0
+        lambda state, batches, clock: parallel((state, clock), batches), donate_argnums=0
     )
-
-
-def learning_rate(recipe: TrainSettings, progress: Progress, total_steps: int) -> float:
-    """The rate of the step after `progress`."""
-    rate = recipe.learning_rate * min(1, (progress.step + 1) / (recipe.warmup_steps + 1))
-    if recipe.schedule == "cosine":
-        return rate * (1 + math.cos(math.pi * progress.step / total_steps)) / 2
-    if recipe.schedule == "plateau":
-        return rate * 0.1**progress.rate_cuts
-    return rate

@@ -1,140 +1,270 @@
-"""Batches for training, evaluation and prediction, split over the devices."""
+"""From some of the examples to a padded and packed `Batch`."""
 
+import bisect
 import dataclasses
+import functools
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from refexp_core.batch import Batch
-from refexp_core.batching.encoder import Encoder
-from refexp_core.batching.order import Order, PairBudget
-from refexp_core.batching.shapes import ShapeLadder, least_shape
-from refexp_core.batching.share import Group, Shape, Share
-from refexp_core.scene import Expression, Scene
+import numpy as np
 
-_SAMPLE_BATCHES = 64
-# An evaluation batch holds about this many expressions, or fewer where images are crowded.
-_EVALUATION_EXPRESSIONS = 192
-_EVALUATION_CANDIDATE_PAIRS = 100_000
+from refexp_core.batch import Batch, Packing, Steps, pair_mask
+from refexp_core.batching.examples import Examples
+from refexp_core.text.phrasing import Phraser
+from refexp_core.text.tokens import LabelVocabulary, Vocabulary
 
 
-class Padded(NamedTuple):
-    """This host's batches, all of one shape, and the examples in the rows of all hosts' batches."""
+class Shape(NamedTuple):
+    """The sizes of a `Batch` and of its `Packing`. Each different one costs a compilation."""
 
-    batches: list[Batch]
-    examples: list[list[tuple[Scene, Expression]]]
+    images: int
+    objects: int
+    expressions: int
+    steps: int
+    ranks: int
+    length: int
+    object_rows: int
+    pair_rows: int
+    candidate_rows: int
+    candidate_pair_rows: int
+    step_pair_rows: int
+    phrase_rows: int
+    lanes: int
+
+    def holds(self, needed: "Shape") -> bool:
+        return all(size >= need for size, need in zip(self, needed, strict=True))
 
 
 @dataclasses.dataclass(frozen=True)
-class Batcher:
-    """Attributes:
-    pairs: Whether the model looks at all pairs of objects.
-    devices: The number of shares that a batch is split into.
-    own: The shares that this host reads the features of; None: all.
+class Preprocessor:
+    """What a run knows of its inputs.
+
+    Attributes:
+        labels: None unless labels are the objects' features.
+        feature_size: The numbers that describe one object.
+        phrase_size: Those of a phrase's embedding; 0 if the model reads none.
     """
 
-    encoder: Encoder
+    phraser: Phraser
+    words: Vocabulary
+    labels: LabelVocabulary | None
     feature_size: int
-    pairs: bool
-    devices: int = 1
-    own: range | None = None
+    phrase_size: int = 0
 
-    def split(self, groups: Sequence[Group]) -> list[Share]:
-        hands = _deal(groups, self.devices)
-        return [Share(hand, self.encoder, pairs=self.pairs) for hand in hands]
+    @classmethod
+    def from_json(
+        cls, phraser: Phraser, names: Mapping[str, Any], facts: Mapping[str, Any]
+    ) -> "Preprocessor":
+        """From a run's or an export's vocabulary.json and its run.json or export.json."""
+        labels = None if names["labels"] is None else LabelVocabulary(names["labels"])
+        sizes = (facts["feature_size"], facts.get("phrase_size", 0))
+        return cls(phraser, Vocabulary(names["words"]), labels, *sizes)
 
-    def pad(self, shares: Sequence[Share], shape: Shape) -> Padded:
-        batches = [shares[i].pad(shape, self.feature_size) for i in self.own or range(len(shares))]
-        return Padded(batches, [share.examples for share in shares])
-
-    def once(self, scenes: Sequence[Scene]) -> "Pass":
-        """Every expression of the scenes exactly once, in batches of one shape."""
-        groups = [group for scene in scenes for group in self._cut(scene)]
-        load = sum(len(group.expressions) / self._capacity(group.scene) for group in groups)
-        hands = _deal(groups, math.ceil(load / self.devices))
-        return Pass(self, [self.split(hand) for hand in hands if hand])
-
-    def _capacity(self, scene: Scene) -> int:
-        pairs = len(scene.boxes) ** 2 * self.pairs
-        return max(1, min(_EVALUATION_EXPRESSIONS, _EVALUATION_CANDIDATE_PAIRS // max(pairs, 1)))
-
-    def _cut(self, scene: Scene) -> Iterator[Group]:
-        size = math.ceil(self._capacity(scene) / 4)
-        for start in range(0, len(scene.expressions), size):
-            yield Group(scene, scene.expressions[start : start + size])
+    @functools.cached_property
+    def attendable(self) -> np.ndarray:
+        """For each token id, whether it may get attention."""
+        return np.array([False, *map(self.phraser.attends_to, self.words.names[1:])])
 
 
-class Pass:
-    """A fixed list of batches, padded as they are asked for."""
+class Batcher:
+    """Puts examples into a run's terms. `pairs` says whether its model looks at all pairs."""
 
-    def __init__(self, batcher: Batcher, batches: list[list[Share]]) -> None:
-        self._batcher, self._batches = batcher, batches
-        if batches:
-            self._shape = least_shape([share for shares in batches for share in shares])
+    def __init__(self, examples: Examples, preprocessor: Preprocessor, *, pairs: bool) -> None:
+        self.examples, self.preprocessor, self.uses_pairs = examples, preprocessor, pairs
+        self.word_ids = np.array(preprocessor.words.ids(examples.words), np.int32)
+        self.objects = examples.boxes.lengths.astype(int)  # of each image
+        self.pairs = self.objects * (self.objects - 1) * pairs
+        _, source, _, identity, _, rank = examples.steps.values.T
+        self.comparing_steps = examples.steps.sums((source >= 0) & (identity == 0) | (rank > 0))
+        if preprocessor.labels:
+            self._label_ids = np.array(preprocessor.labels.ids(examples.label_names), int)
 
-    def __len__(self) -> int:
-        return len(self._batches)
+    def shard(self, expressions: Sequence[int] | np.ndarray) -> "Shard":
+        return Shard(self, np.asarray(expressions, int))
 
-    def __iter__(self) -> Iterator[Padded]:
-        return (self._batcher.pad(shares, self._shape) for shares in self._batches)
+    def whole(self) -> Batch:
+        """All the examples as one batch, with no more padding than they need."""
+        shard = self.shard(range(len(self.examples)))
+        return shard.pad(shard.needs())
+
+    def features(self, images: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """`[images, objects, size]`. With labels, a one for each that is known and no other."""
+        examples, labels = self.examples, self.preprocessor.labels
+        features = _aligned_zeros((*mask.shape, self.preprocessor.feature_size))
+        objects = examples.boxes.positions(images)
+        if labels:
+            slots = np.repeat(np.flatnonzero(mask), examples.labels.lengths[objects])
+            ids = self._label_ids[examples.labels.take(objects)]
+            features.reshape(mask.size, -1)[slots, ids] = ids != labels.unknown
+            return features
+        assert examples.features is not None
+        rows, start = examples.rows[objects], 0
+        for padded, count in zip(features, self.objects[images].tolist(), strict=False):
+            if count:
+                padded[:count] = examples.features(rows[start : start + count])
+            start += count
+        return features
 
 
-class TrainingBatches:
-    """The batch of each step. Its examples and its shape depend on the seed and the step alone.
+class Shard:
+    """The expressions that one device takes at once. Those of an image stand together."""
 
-    `pairs` limits a batch's pairs of objects, counted once for each expression, if the model looks
-    at them; 0 sets no limit.
-    """
+    def __init__(self, batcher: Batcher, expressions: np.ndarray) -> None:
+        self._batcher, self.expressions = batcher, expressions
+        examples = batcher.examples
+        self._image = examples.image[expressions]
+        is_first = np.diff(self._image, prepend=-1) != 0
+        self._images, self._image_index = self._image[is_first], np.cumsum(is_first) - 1
+        self._phrases, self._steps = (
+            x.take(expressions) for x in (examples.phrases, examples.steps)
+        )
+        self._lengths = examples.tokens.lengths[self._phrases[self._phrases > 0]]
+        self._lanes: dict[int, tuple[np.ndarray, np.ndarray, int]] = {}
+        self.longest = int(self._lengths.max(initial=1))
 
-    def __init__(
-        self,
-        batcher: Batcher,
-        scenes: Sequence[Scene],
-        *,
-        images: int,
-        group_size: int,
-        seed: int,
-        pairs: int = 0,
-    ) -> None:
-        self._pairs = pairs if batcher.pairs else 0
-        self._batcher = batcher
-        self._order = Order(scenes, group_size, seed, self._pairs)
-        self._groups = min(images, self._order.groups_per_epoch)
-        self.steps_per_epoch = self._order.groups_per_epoch / self._groups
-        self._budget = None
-        if self._pairs:
-            self._budget = PairBudget(self._order, self._groups, self._pairs)
-            self.steps_per_epoch = self._budget.steps_in_first_epoch
-        self._most_objects = max(1, *(len(scene.boxes) for scene in scenes))
-        sample = [self._shares(step) for step in range(_SAMPLE_BATCHES)]
-        self._ladder = ShapeLadder(sample, first=2.0, limit=self._limit)
+    def needs(self, length: int = 1) -> Shape:
+        """The least shape that holds this shard, if phrases are padded to at least `length`."""
+        batcher, length = self._batcher, max(length, self.longest)
+        objects, pairs = batcher.objects, batcher.pairs
+        sizes = Shape(
+            images=len(self._images),
+            objects=objects[self._images].max(initial=0),
+            expressions=len(self.expressions),
+            steps=batcher.examples.steps.lengths[self.expressions].max(initial=0),
+            ranks=self._steps[:, -1].max(initial=0),
+            length=length,
+            object_rows=objects[self._images].sum(),
+            pair_rows=pairs[self._images].sum(),
+            candidate_rows=objects[self._image].sum(),
+            candidate_pair_rows=pairs[self._image].sum(),
+            step_pair_rows=pairs[self._image] @ batcher.comparing_steps[self.expressions],
+            phrase_rows=len(self._lengths),
+            lanes=self._assign_lanes(length)[2],
+        )
+        return Shape(*(max(int(size), 1) for size in sizes))
 
-    def __getitem__(self, step: int) -> Padded:
-        shares = self._shares(step)
-        return self._batcher.pad(shares, self._ladder.shape_for(shares))
+    def pad(self, shape: Shape) -> Batch:
+        """`shape` must hold `needs(shape.length)`."""
+        batcher, chosen = self._batcher, self.expressions
+        examples, phraser = batcher.examples, batcher.preprocessor.phraser
+        object_mask = _prefixes(batcher.objects[self._images], shape.images, shape.objects)
+        referents = np.zeros((shape.expressions, shape.objects), bool)
+        owners = np.repeat(np.arange(len(chosen)), examples.referents.lengths[chosen])
+        referents[owners, examples.referents.take(chosen)] = True
 
-    def _shares(self, step: int) -> list[Share]:
-        span = self._budget.span(step) if self._budget else (step * self._groups, self._groups)
-        return self._batcher.split(self._order.take(*span))
+        slots = shape.steps * len(phraser.roles) or 1
+        used = _prefixes(examples.phrases.lengths[chosen], shape.expressions, slots)
+        phrases = _spread(self._phrases, used)
+        token_mask = np.arange(shape.length) < examples.tokens.lengths[phrases][..., None]
+        tokens = _spread(batcher.word_ids[examples.tokens.take(self._phrases)], token_mask)
+        batch = Batch(
+            features=batcher.features(self._images, object_mask),
+            boxes=_spread(examples.boxes.take(self._images), object_mask),
+            image_size=_filled(examples.image_size[self._images], shape.images, 1, np.float32),
+            object_mask=object_mask,
+            image_index=_filled(self._image_index, shape.expressions, 0),
+            expression_mask=np.arange(shape.expressions) < len(chosen),
+            tokens=tokens,
+            attendable=batcher.preprocessor.attendable[tokens],
+            referents=referents,
+            steps=self._padded_steps(shape) if phraser.follows_graphs else None,
+        )
+        if examples.phrase_embeddings is not None:
+            embeddings = examples.phrase_embeddings[phrases].astype(np.float32, copy=False)
+            batch = batch._replace(phrase_embeddings=embeddings, phrase_mask=phrases > 0)
+        return batch._replace(packing=self._packing(batch, shape))
 
-    def _limit(self, shape: Shape) -> Shape:
-        if self._pairs:
-            most = max(self._pairs, self._most_objects * (self._most_objects - 1))
-            shape = shape._replace(
-                pair_rows=min(shape.pair_rows, most),
-                candidate_pair_rows=min(shape.candidate_pair_rows, most),
-            )
-        return shape._replace(
-            images=min(shape.images, math.ceil(self._groups / self._batcher.devices)),
-            objects=min(shape.objects, self._most_objects),
+    def _padded_steps(self, shape: Shape) -> Steps:
+        counts = self._batcher.examples.steps.lengths[self.expressions]
+        table = _spread(self._steps, _prefixes(counts, shape.expressions, shape.steps))
+        mask, source, continues, identity, either, rank = np.moveaxis(table, -1, 0)
+        one_hot = rank[..., None] == np.arange(1, shape.ranks + 1)
+        return Steps(
+            mask > 0, source.astype(np.int32), continues > 0, identity > 0, either > 0, one_hot
         )
 
+    def _packing(self, batch: Batch, shape: Shape) -> Packing:
+        objects = np.asarray(batch.object_mask)
+        candidates = objects[batch.image_index] & batch.expression_mask[:, None]
+        pairs = candidate_pairs = step_pairs = np.zeros(0, np.int32)
+        if self._batcher.uses_pairs:
+            pairs = _rows(pair_mask(objects), shape.pair_rows)
+            candidate_pairs = _rows(pair_mask(candidates), shape.candidate_pair_rows)
+        if self._batcher.uses_pairs and batch.steps:
+            expression = candidate_pairs // shape.objects**2
+            comparing = batch.steps.compares_objects()[expression[expression < shape.expressions]]
+            step_pairs = _filled(
+                np.flatnonzero(comparing), shape.step_pair_rows, len(expression) * shape.steps
+            )
+        lane, offset, _ = self._assign_lanes(shape.length)
+        phrase, place = np.nonzero(np.arange(shape.length) < self._lengths[:, None])
+        lanes = np.full((shape.length, shape.lanes), shape.phrase_rows * shape.length, np.int32)
+        lanes[offset[phrase] + place, lane[phrase]] = phrase * shape.length + place
+        return Packing(
+            objects=_rows(objects, shape.object_rows),
+            pairs=pairs,
+            candidates=_rows(candidates, shape.candidate_rows),
+            candidate_pairs=candidate_pairs,
+            step_pairs=step_pairs,
+            phrases=_rows(batch.tokens[..., 0] != 0, shape.phrase_rows),
+            lanes=lanes,
+        )
 
-def _deal(groups: Sequence[Group], count: int) -> list[list[Group]]:
-    """`count` hands of about equal work: dealt by size, to and fro."""
-    hands: list[list[Group]] = [[] for _ in range(count)]
-    by_size = sorted(groups, key=lambda group: -len(group.expressions) * len(group.scene.boxes))
-    for index, group in enumerate(by_size):
-        turn, hand = divmod(index, count)
-        hands[-1 - hand if turn % 2 else hand].append(group)
-    return hands
+    def _assign_lanes(self, length: int) -> tuple[np.ndarray, np.ndarray, int]:
+        if length not in self._lanes:
+            self._lanes[length] = assign_lanes(self._lengths.tolist(), length)
+        return self._lanes[length]
+
+
+def least_shape(shards: Sequence[Shard], length: int = 1) -> Shape:
+    """The least shape that holds each of the shards, with at least the given phrase length."""
+    length = max(length, *(shard.longest for shard in shards))
+    return Shape(*map(max, zip(*(shard.needs(length) for shard in shards), strict=True)))
+
+
+def assign_lanes(lengths: Sequence[int], lane_length: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each phrase's lane and its offset there, and the number of lanes: best fit, longest first."""
+    lane_of, offset_of = [0] * len(lengths), [0] * len(lengths)
+    free: list[tuple[int, int]] = []  # (room, lane), in order
+    count = 0
+    for phrase in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        tightest = bisect.bisect_left(free, (lengths[phrase], 0))
+        if tightest < len(free):
+            room, lane = free.pop(tightest)
+        else:
+            room, lane = lane_length, count
+            count += 1
+        lane_of[phrase], offset_of[phrase] = lane, lane_length - room
+        if room > lengths[phrase]:
+            bisect.insort(free, (room - lengths[phrase], lane))
+    return np.array(lane_of, int), np.array(offset_of, int), count
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """TensorFlow and JAX take over an array without a copy if it starts at a multiple of 64."""
+    buffer = np.zeros(math.prod(shape) + 16, np.float32)
+    start = -buffer.ctypes.data % 64 // 4
+    return buffer[start : start + math.prod(shape)].reshape(shape)
+
+
+def _prefixes(counts: np.ndarray, rows: int, size: int) -> np.ndarray:
+    """`[rows, size]`, true in the first so many places of each row."""
+    return np.arange(size) < _filled(counts, rows, 0)[:, None]
+
+
+def _spread(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The values in the places where the mask is true, and zero elsewhere."""
+    padded = np.zeros(mask.shape + values.shape[1:], values.dtype)
+    padded[mask] = values
+    return padded
+
+
+def _filled(values: np.ndarray, size: int, filler: int, dtype: Any = np.int32) -> np.ndarray:
+    padded = np.full((size, *values.shape[1:]), filler, dtype)
+    padded[: len(values)] = values
+    return padded
+
+
+def _rows(mask: np.typing.ArrayLike, count: int) -> np.ndarray:
+    return _filled(np.flatnonzero(mask), count, np.size(mask))

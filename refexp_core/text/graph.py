@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from refexp_core.errors import InputError
-from refexp_core.limits import MAX_EDGES, MAX_NODES, MAX_OBJECTS, MAX_TOKENS
+from refexp_core.errors import MAX_EDGES, MAX_NODES, MAX_OBJECTS, MAX_TOKENS, InputError
 from refexp_core.text.tokens import split_words
 
 _T = TypeVar("_T")

@@ -1,11 +1,18 @@
 """How each kind of model reads an expression: as one sentence, or as the steps of its graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from refexp_core.errors import InputError
 from refexp_core.text.graph import Edge, LanguageGraph
-from refexp_core.text.tokens import split_like_mganet_release, split_words
-from refexp_core.text.vocabulary import END, START
+from refexp_core.text.parser import parse_or_none, single_node
+from refexp_core.text.tokens import (
+    END,
+    START,
+    split_expression,
+    split_like_mganet_release,
+    split_words,
+)
 
 Phrase = list[str]
 
@@ -90,3 +97,55 @@ GRAPH_PHRASINGS: dict[str, tuple[Callable[[LanguageGraph, Step], Phrase], ...]] 
     "parts": (_node, _relation, _direction),
     "parts_and_sentence": (_node, _relation, _direction, _sentence),
 }
+
+
+class Reading(NamedTuple):
+    phrases: list[Phrase]
+    graph: LanguageGraph | None = None
+    steps: Sequence[Step] = ()
+    unstructured: bool = False  # the parser could make nothing but one node of it
+
+
+class Phraser:
+    """Cuts sentences into phrases. A graph among `graphs` replaces the parse of its sentence."""
+
+    def __init__(self, name: str, graphs: Iterable[LanguageGraph] = ()) -> None:
+        known = [*SENTENCE_PHRASINGS, *GRAPH_PHRASINGS]
+        if name not in known:
+            raise InputError(f"unknown phrasing {name!r}; there are {', '.join(known)}")
+        self.name = name
+        self.follows_graphs = name in GRAPH_PHRASINGS
+        self.roles = GRAPH_PHRASINGS.get(name, ())
+        self.graphs: dict[str, LanguageGraph] = {}
+        self.add_graphs(graphs)
+
+    def add_graphs(self, graphs: Iterable[LanguageGraph]) -> None:
+        self.graphs |= {key_of(" ".join(graph.tokens)): graph for graph in graphs}
+        if self.graphs and not self.follows_graphs:
+            raise InputError("language graphs were given, but this model reads whole sentences")
+
+    def read(self, text: str) -> Reading:
+        words = split_expression(text)
+        if not words:
+            raise InputError("the expression is empty")
+        if not self.follows_graphs:
+            return Reading([SENTENCE_PHRASINGS[self.name](text)])
+        graph = self.graphs.get("".join(words)) or parse_or_none(text)
+        unstructured, graph = graph is None, graph or single_node(text)
+        steps = plan(graph)
+        phrases = [role(graph, step) for step in steps for role in self.roles]
+        return Reading(phrases, graph, steps, unstructured)
+
+    @staticmethod
+    def as_text(phrase: Iterable[str]) -> str:
+        return " ".join(word for word in phrase if word not in (START, END))
+
+    def attends_to(self, word: str) -> bool:
+        if not self.follows_graphs:
+            return True
+        return word not in FUNCTION_WORDS and any(map(str.isalnum, word))
+
+
+def key_of(text: str) -> str:
+    """What is left of a sentence whichever way it was split into tokens."""
+    return "".join(split_words(text))

@@ -16,8 +16,8 @@ from refexp.training.step import loss_and_gradients
 from refexp_core import boxes
 from refexp_core.batching.batcher import Batcher
 from refexp_core.batching.encoder import Encoder
-from refexp_core.text.reader import Reader
-from refexp_core.text.vocabulary import Vocabulary
+from refexp_core.text.phrasing import Phraser
+from refexp_core.text.tokens import Vocabulary
 
 
 @pytest.fixture(scope="module")

@@ -17,8 +17,8 @@ from refexp import models
 from refexp.cli.commands import COMMANDS
 from refexp.cli.main import main
 from refexp.configs import datasets
-from refexp.configs.loading import load_config
-from refexp.evaluation.command import _moved
+from refexp.config_files import load_config
+from refexp.evaluation.evaluate import _moved
 from refexp.settings import Settings
 
 TINY = [

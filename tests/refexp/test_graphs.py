@@ -6,7 +6,7 @@ import pytest
 
 from refexp import InputError
 from refexp.graphs import read_graphs
-from refexp_core.text.reader import Reader
+from refexp_core.text.phrasing import Phraser
 
 
 def graph(*edges):

@@ -5,7 +5,7 @@ import pytest
 
 import refexp
 from refexp import examples
-from refexp.configs.loading import load_config
+from refexp.config_files import load_config
 from refexp.evaluation.metrics import Answer, summarise
 from refexp_core.scene import Expression, Scene
 from tests.data_pipelines.made_up_gqa import gqa

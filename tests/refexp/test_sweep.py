@@ -8,7 +8,7 @@ import pytest
 import refexp
 from data_pipelines import prepare
 from refexp.cli.main import main
-from refexp.configs.loading import load_config
+from refexp.config_files import load_config
 from refexp.models import build_model
 from refexp.sweep import command, summary, tables
 from refexp.training import loop

@@ -14,8 +14,8 @@ from refexp_core.batching.batcher import Batcher
 from refexp_core.batching.encoder import Encoder
 from refexp_core.layers import ImageGraph
 from refexp_core.scene import Expression, Scene
-from refexp_core.text.reader import Reader
-from refexp_core.text.vocabulary import PAD, UNKNOWN, Vocabulary
+from refexp_core.text.phrasing import Phraser
+from refexp_core.text.tokens import PAD, UNKNOWN, Vocabulary
 from sgmn_jax import SGMN
 from sgmn_jax.modules import nearest_neighbours
 

@@ -1,20 +1,107 @@
 """Objects' features from a pretrained ResNet, by cropping each box or by RoIAlign."""
 
+import functools
+import io
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, UInt8
+from ml_collections import ConfigDict
+from PIL import Image
+
+from data_pipelines.boxes import crop_corners
 from data_pipelines.features.extractor import Extractor
-from data_pipelines.features.resnet.crops import CropExtractor
-from data_pipelines.features.resnet.roi_align import RoIAlignExtractor
-from data_pipelines.features.resnet.weights import Weights, load_weights
-from data_pipelines.settings import ResNetSettings
+from data_pipelines.features.resnet import roi_align
+from data_pipelines.features.resnet.network import Map, ResNet, channels, join_stages, stride
+from data_pipelines.features.resnet.weights import (
+    Weights,
+    load_weights,
+    normalization,
+    weights_digest,
+)
+from data_pipelines.settings import DataSettings
 
-__all__ = ["Weights", "build_extractor", "load_extractor", "load_weights"]
-
-_EXTRACTORS = {"crop": CropExtractor, "roi_align": RoIAlignExtractor}
+MGANET_NORMALIZATION = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.224]]  # ImageNet's ends in 0.225
 
 
-def load_extractor(name: str, settings: ResNetSettings) -> Extractor:
+def load_extractor(name: str, settings: ConfigDict) -> Extractor:
     """The extractor with timm's ResNet of this Hugging Face name, or in this folder."""
-    return build_extractor(load_weights(name, max(settings.stages)), settings)
+    extractor = ResNetExtractor(DataSettings("", features=name, resnet=settings))
+    _ = extractor.weights  # so that a mistake shows now
+    return extractor
 
 
-def build_extractor(weights: Weights, settings: ResNetSettings) -> Extractor:
-    return _EXTRACTORS[settings.pooling](weights, settings)
+class ResNetExtractor(Extractor):
+    """Crops are encoded one at a time: one compilation, and the same bits in any company."""
+
+    @property
+    def size(self) -> int:
+        return sum(channels(self.weights.depth, stage) for stage in self.data.resnet.stages)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"resnet": self.data.resnet.to_dict()}
+
+    @functools.cached_property
+    def fingerprint(self) -> Any:
+        fields = self.data.resnet.to_dict()
+        if not fields.pop("mganet_normalization"):
+            fields["normalization"] = self.normalization
+        return {"resnet": weights_digest(self.name), **fields, "version": 1}
+
+    @functools.cached_property
+    def weights(self) -> Weights:
+        weights = load_weights(self.name, max(self.data.resnet.stages))
+        return Weights(weights.depth, jax.device_put(weights.params))
+
+    @functools.cached_property
+    def normalization(self) -> list[list[float]]:
+        released = self.data.resnet.mganet_normalization
+        return MGANET_NORMALIZATION if released else normalization(self.name)
+
+    def preprocess(self, picture: Image.Image, boxes: np.ndarray) -> Any:
+        settings = self.data.resnet
+        if settings.pooling == "roi_align":
+            return roi_align.preprocess(picture, boxes, settings.size)
+        # Halves round up, since rounding them to even could leave a box without a pixel.
+        corners = np.floor(crop_corners(boxes, *picture.size) + 0.5).astype(int)
+        crops = (picture.crop(tuple(each)) for each in corners.tolist())
+        return [
+            np.asarray(crop.resize((settings.size, settings.size), Image.Resampling.BICUBIC))
+            for crop in (map(_as_released, crops) if settings.jpeg_crops else crops)
+        ]
+
+    def encode(self, preprocessed: Any) -> np.ndarray:
+        if self.data.resnet.pooling == "roi_align":
+            pixels, corners = preprocessed
+            strides = [stride(stage) for stage in self.data.resnet.stages]
+            return roi_align.pool_boxes(self.stage_maps(pixels), strides, corners)
+        return np.stack([np.asarray(_average(self.stage_maps(crop))) for crop in preprocessed])
+
+    def stage_maps(self, pixels: UInt8[np.ndarray, "height width 3"]) -> list[Map]:
+        """The output of each stage in the settings, for one image."""
+        network = ResNet(self.weights.depth, self.data.resnet.stages)
+        mean, deviation = np.array(self.normalization, np.float32)
+        return _stage_maps(network, self.weights.params, pixels, mean, deviation)
+
+
+@jax.jit(static_argnums=0)
+def _stage_maps(
+    network: ResNet, params: dict, pixels: Array, mean: Array, deviation: Array
+) -> list[Map]:
+    outputs: Any = network.apply({"params": params}, ((pixels / 255 - mean) / deviation)[None])
+    return [maps[0] for maps in outputs]
+
+
+@jax.jit
+def _average(maps: list[Map]) -> Float[Array, " size"]:
+    return join_stages([each.mean((0, 1)) for each in maps])
+
+
+def _as_released(crop: Image.Image) -> Image.Image:
+    """MGA-Net's authors cut a pixel short, and kept their crops as Pillow's default JPEG."""
+    file = io.BytesIO()
+    short = crop.crop((0, 0, max(crop.width - 1, 1), max(crop.height - 1, 1)))
+    short.save(file, "JPEG", quality=75)
+    return Image.open(file)

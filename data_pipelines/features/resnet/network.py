@@ -3,8 +3,11 @@
 A bottleneck strides in its 3 x 3 convolution. Each BatchNorm is part of the convolution before it.
 """
 
+from collections.abc import Sequence
+
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 BLOCKS_BY_DEPTH = {
@@ -16,6 +19,7 @@ BLOCKS_BY_DEPTH = {
 }
 STAGES = (1, 2, 3, 4)
 
+Map = Float[Array, "rows columns channels"]
 Maps = Float[Array, "images rows columns channels"]
 
 
@@ -80,3 +84,15 @@ class ResNet(nn.Module):
                 )(x)
             outputs[stage] = x
         return [outputs[stage] for stage in self.stages]
+
+
+def join_stages(pooled: Sequence[Float[Array, "*boxes channels"]]) -> Float[Array, "*boxes size"]:
+    """One stage as it is; several side by side, each with a root mean square of 1.
+
+    Their own scales differ, and a model that divides a whole row by its norm would favour the
+    largest.
+    """
+    if len(pooled) == 1:
+        return pooled[0]
+    scaled = [x * jax.lax.rsqrt(jnp.mean(x**2, -1, keepdims=True) + 1e-12) for x in pooled]
+    return jnp.concatenate(scaled, -1)

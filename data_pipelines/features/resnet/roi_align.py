@@ -13,8 +13,7 @@ from jaxtyping import Array, Float
 from PIL import Image
 
 from data_pipelines.boxes import crop_corners
-from data_pipelines.features.resnet.base import Map, ResNetExtractor, join_stages
-from data_pipelines.features.resnet.network import stride
+from data_pipelines.features.resnet.network import Map, join_stages
 
 BINS = 7
 _ASPECTS = (1 / 2, 2 / 3, 1, 3 / 2, 2)  # width over height; each is one compilation
@@ -23,16 +22,11 @@ _BOXES_AT_ONCE = 16
 AxisWeights = Float[np.ndarray, "boxes cells"]
 
 
-class RoIAlignExtractor(ResNetExtractor):
-    def preprocess(self, picture: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shape = input_shape(*picture.size, self.settings.size)
-        corners = crop_corners(boxes, *picture.size) * np.tile(np.divide(shape, picture.size), 2)
-        return np.asarray(picture.resize(shape, Image.Resampling.BICUBIC)), corners
-
-    def encode(self, preprocessed: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        pixels, corners = preprocessed
-        strides = [stride(stage) for stage in self.settings.stages]
-        return pool_boxes(self.stage_maps(pixels), strides, corners)
+def preprocess(picture: Image.Image, boxes: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """The resized picture, and the boxes' corners in its pixels."""
+    shape = input_shape(*picture.size, side)
+    corners = crop_corners(boxes, *picture.size) * np.tile(np.divide(shape, picture.size), 2)
+    return np.asarray(picture.resize(shape, Image.Resampling.BICUBIC)), corners
 
 
 def input_shape(width: int, height: int, shorter_side: int) -> tuple[int, int]:

@@ -14,9 +14,10 @@ from data_pipelines import hub
 from data_pipelines.cache import content_hash
 from data_pipelines.features.resnet.network import BLOCKS_BY_DEPTH, STAGES, ResNet, has_bottlenecks
 from data_pipelines.files import first_line, opening, parsing, read_json
-from refexp_core.errors import InputError
+from refexp_core.errors import InputError, local_path
 
 _EPSILON = 1e-5  # BatchNorm's
+_IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 _NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 _UNUSED = re.compile(r"fc\..*|.*\.num_batches_tracked")
 _STANDARD = f"a standard ResNet-{'/'.join(map(str, BLOCKS_BY_DEPTH))} in timm's layout"
@@ -27,16 +28,15 @@ Shapes = dict[str, tuple[int, ...]]
 
 @dataclasses.dataclass(frozen=True)
 class Weights:
-    """A ResNet's parameters. `digest` identifies their file wherever it lies."""
+    """A ResNet's parameters."""
 
     depth: int
     params: Any
-    digest: str
 
 
 def load_weights(name: str, last_stage: int = STAGES[-1]) -> Weights:
     """The parameters up to `last_stage` of the ResNet with this name or in this folder."""
-    folder = hub.model_folder(name, [hub.CONFIG, hub.WEIGHTS])
+    folder = _folder(name)
     path = folder / hub.WEIGHTS
     _check_architecture(name, folder / hub.CONFIG)
     try:
@@ -46,7 +46,24 @@ def load_weights(name: str, last_stage: int = STAGES[-1]) -> Weights:
             params = {layer: _folded(file, layer) for layer in kernel_shapes(depth, last_stage)}
     except safetensors.SafetensorError as error:
         raise InputError(f"{path} is no whole safetensors file: {first_line(error)}") from error
-    return Weights(depth, traverse_util.unflatten_dict(params), content_hash(path))
+    return Weights(depth, traverse_util.unflatten_dict(params))
+
+
+def weights_digest(name: str) -> str:
+    """Identifies the weights wherever they lie."""
+    return content_hash(_folder(name) / hub.WEIGHTS)
+
+
+def normalization(name: str) -> list[list[float]]:
+    """The pixels' mean and deviation that the ResNet's config gives; by default ImageNet's."""
+    path = _folder(name) / hub.CONFIG
+    with parsing(path):
+        config = read_json(path) if path.exists() else {}
+        given = config | config.get("pretrained_cfg", {})  # older files have them at the top
+        values = np.array([given.get(key, usual) for key, usual in _IMAGENET.items()], float)
+        if values.shape != (2, 3) or not (np.isfinite(values).all() and (values[1] > 0).all()):
+            raise ValueError("its mean and std are not three numbers each, with std above 0")
+    return values.tolist()
 
 
 def kernel_shapes(depth: int, last_stage: int) -> dict[Layer, tuple[int, ...]]:
@@ -55,6 +72,16 @@ def kernel_shapes(depth: int, last_stage: int) -> dict[Layer, tuple[int, ...]]:
     variables = jax.eval_shape(ResNet(depth, (last_stage,)).init, jax.random.key(0), image)
     flat = traverse_util.flatten_dict(variables["params"])
     return {path[:-1]: value.shape for path, value in flat.items() if path[-1] == "kernel"}
+
+
+def _folder(name: str) -> Path:
+    path = local_path(name)
+    if not name or not (path.is_dir() or ("/" in name and not path.exists())):
+        raise InputError(
+            f"unknown features {name!r}; give labels, patch, release, a .h5 file, or a ResNet's "
+            "folder or name, such as timm/resnet18.a1_in1k. An encoder of your own needs --code"
+        )
+    return hub.model_folder(name, [hub.CONFIG, hub.WEIGHTS])
 
 
 def _check_architecture(name: str, config: Path) -> None:

@@ -11,9 +11,10 @@ import onnx
 import onnxruntime
 import torch
 
-from refexp.export import signature, tensors
+from refexp import weights
+from refexp.export import signature
 from refexp.export.formats import Inputs, Scorer
-from refexp.export.formats.torch import as_torch
+from refexp.export.formats.torch import as_torch, require_modules
 from refexp.export.portable.pytorch import build_model
 from refexp.run import Run
 
@@ -35,8 +36,9 @@ class _Positional(torch.nn.Module):
 
 
 def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
+    require_modules(run)
     model, specs = build_model(folder), signature.input_specs(run)
-    model.load_state_dict(as_torch(tensors.to_tensors(variables)))
+    model.load_state_dict(as_torch(weights.to_tensors(variables)))
     content = io.BytesIO()
     # Warnings about frozen sizes are left to the check, which runs a batch of other sizes.
     with warnings.catch_warnings(action="ignore"), _exact_near_zero():

@@ -7,7 +7,8 @@ from typing import Any
 import jax
 import safetensors.numpy
 
-from refexp.export import opening, signature, tensors
+from refexp import weights
+from refexp.export import signature
 from refexp.export.formats import Inputs, Scorer
 from refexp.run import Run
 
@@ -19,8 +20,8 @@ scores = load(".")(inputs)["scores"]
 
 
 def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
-    content = safetensors.numpy.save(tensors.to_tensors(variables), metadata={"format": "pt"})
-    (folder / opening.WEIGHTS).write_bytes(content)
+    content = safetensors.numpy.save(weights.to_tensors(variables), metadata={"format": "pt"})
+    (folder / weights.WEIGHTS).write_bytes(content)
 
 
 def load(folder: str | Path) -> Scorer:

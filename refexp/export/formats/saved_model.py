@@ -5,8 +5,8 @@ from typing import Any
 
 import jax
 
-from data_pipelines.records.quiet_tensorflow import tf
-from refexp.checkpoints import plainly_named
+from data_pipelines.files import plainly_named
+from data_pipelines.pipeline import tf
 from refexp.export import signature
 from refexp.export.formats import Inputs, Scorer
 from refexp.export.formats.stablehlo import PLATFORMS, without_source_locations
@@ -37,9 +37,9 @@ def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
         native_serialization_platforms=PLATFORMS,
     )
     module = tf.Module()
-    module.weights = weights = [tf.Variable(array, trainable=False) for array in arrays]
+    module.weights = held = [tf.Variable(array, trainable=False) for array in arrays]
     module.serve = tf.function(
-        lambda inputs: converted(weights, inputs),
+        lambda inputs: converted(held, inputs),
         input_signature=[{name: _tensor_spec(name, spec) for name, spec in specs.items()}],
         autograph=False,
     )

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from refexp.export import authors, companions, tensors
+from refexp import weights
+from refexp.export import authors, bundle
 from refexp.export.formats import Inputs, Scorer
-from refexp.export.portable.pytorch import load_model
+from refexp.export.portable.pytorch import MODELS, load_model
 from refexp.run import Run
 from refexp_core.errors import InputError
 
@@ -31,8 +32,9 @@ _NUMBERS: list[Any] = [
 
 
 def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
-    companions.copy_portable(folder, "pytorch")
-    _save(as_torch(tensors.to_tensors(variables)), folder / "model.pt")
+    require_modules(run)
+    bundle.copy_portable(folder, "pytorch")
+    _save(as_torch(weights.to_tensors(variables)), folder / "model.pt")
     if authors.can_load(run):
         checkpoint = authors.to_checkpoint(run, variables)
         _save(
@@ -41,12 +43,20 @@ def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
         authors.write_vocabulary(run, folder / authors.VOCABULARY)
 
 
+def require_modules(run: Run) -> None:
+    if run.config.model.name not in MODELS:
+        raise InputError(
+            f"the model {run.config.model.name} has no PyTorch modules, which the torch and onnx "
+            "formats are made of; export it as safetensors, stablehlo or saved_model"
+        )
+
+
 def load(folder: Path) -> Scorer:
     model = load_model(folder)
     return torch.no_grad()(lambda inputs: model(inputs)._asdict())
 
 
-def as_torch(arrays: tensors.Tensors) -> dict[str, torch.Tensor]:
+def as_torch(arrays: weights.Tensors) -> dict[str, torch.Tensor]:
     return {name: torch.tensor(array) for name, array in arrays.items()}
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from refexp_core.batch import Batch
-from refexp_core.batching.encoder import Encoder
-from refexp_core.batching.share import Group, Share
+from refexp_core.batching.batcher import Batcher, Preprocessor
+from refexp_core.batching.examples import encode_in_memory, read_all
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene, check_features, check_labels, make_scene
 from refexp_core.text.graph import LanguageGraph
-from refexp_core.text.reader import Reader
-from refexp_core.text.vocabulary import Vocabulary
+from refexp_core.text.phrasing import Phraser
 
 Image = Mapping[str, Any]
 
@@ -30,12 +30,12 @@ class InputMaker:
         features: `[objects, size]`; or `labels`, a list of names for each object, if the model
             was trained on labels.
         expressions: A list of sentences.
+        phrase_embeddings: Only for a model that reads them: a vector for each of `phrases`.
 
     The model's outputs have a row for each expression, in the order given.
     """
 
-    encoder: Encoder
-    feature_size: int
+    preprocessor: Preprocessor
 
     @classmethod
     def open(cls, folder: str | Path) -> "InputMaker":
@@ -46,27 +46,42 @@ class InputMaker:
         )
         lines = (local_path(folder) / "graphs.jsonl").read_bytes().splitlines()
         graphs = [LanguageGraph.from_json(json.loads(line)) for line in lines]
-        reader = Reader(config["model"]["phrasing"], graphs)
-        labels = names["labels"] and Vocabulary(names["labels"])
-        return cls(Encoder(reader, Vocabulary(names["words"]), labels), facts["feature_size"])
+        return cls(
+            Preprocessor.from_json(Phraser(config["model"]["phrasing"], graphs), names, facts)
+        )
+
+    def phrases(self, expressions: Sequence[str]) -> list[str]:
+        """What a text encoder must embed for these sentences."""
+        readings = map(self.preprocessor.phraser.read, expressions)
+        return [
+            Phraser.as_text(phrase) for reading in readings for phrase in reading.phrases if phrase
+        ]
 
     def __call__(self, images: Sequence[Image]) -> dict[str, np.ndarray]:
         batch = self.batch(images, pairs=False)
-        names = ("features", "boxes", "image_size", "object_mask", "image_index")
-        inputs = {name: getattr(batch, name) for name in (*names, "tokens", "attendable")}
+        names: tuple[str, ...] = ("features", "boxes", "image_size", "object_mask", "image_index")
+        names += ("tokens", "attendable", "phrase_embeddings", "phrase_mask")
+        inputs = {name: x for name in names if (x := getattr(batch, name)) is not None}
         if batch.steps:
             inputs |= {f"step_{name}": array for name, array in batch.steps._asdict().items()}
         return {name: np.ascontiguousarray(array) for name, array in inputs.items()}
 
     def batch(self, images: Sequence[Image], *, pairs: bool) -> Batch:
         scenes = [self._scene(str(number), image) for number, image in enumerate(images)]
-        share = Share([Group(s, s.expressions) for s in scenes], self.encoder, pairs=pairs)
-        if not share.examples:
+        expressions = [expression for scene in scenes for expression in scene.expressions]
+        if not expressions:
             raise InputError("no image has an expression")
-        return share.pad(share.needs(share.longest), self.feature_size)
+        examples = encode_in_memory(scenes, read_all(self.preprocessor.phraser, expressions))
+        if size := self.preprocessor.phrase_size:
+            given = ChainMap(*(image.get("phrase_embeddings", {}) for image in images))
+            texts = examples.phrase_texts()[1:]
+            if missing := [text for text in texts if np.shape(given.get(text, ())) != (size,)]:
+                raise InputError(f"phrase_embeddings needs {size} numbers for {missing[0]!r}")
+            examples.phrase_embeddings = np.array([np.zeros(size), *map(given.get, texts)])
+        return Batcher(examples, self.preprocessor, pairs=pairs).whole()
 
     def _scene(self, name: str, image: Image) -> Scene:
-        described_by = "features" if self.encoder.labels is None else "labels"
+        described_by = "features" if self.preprocessor.labels is None else "labels"
         for key in ("size", "boxes", described_by, "expressions"):
             if key not in image:
                 raise InputError(f"image {name} has no {key!r}")
@@ -74,5 +89,6 @@ class InputMaker:
         scene = make_scene(name, size, boxes, image.get("labels", ()), image.get("features"), texts)
         if described_by == "labels":
             check_labels(scene)
-        check_features(scene, self.encoder.features(scene), self.feature_size)
+        else:
+            check_features(scene, np.asarray(scene.features), self.preprocessor.feature_size)
         return scene

@@ -7,8 +7,7 @@ A new construction needs its words in a .toml file and their tag in `tags` and `
 needs a place in `sentence._CHUNK`, and a rule in `builder`, or in `draft` if it is within one node.
 """
 
-from refexp_core.errors import InputError
-from refexp_core.limits import MAX_EDGES, MAX_NODES
+from refexp_core.errors import MAX_EDGES, MAX_NODES, InputError
 from refexp_core.text.graph import LanguageGraph, Node
 from refexp_core.text.parser import tags
 from refexp_core.text.parser.builder import GraphBuilder

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from refexp_core.limits import MAX_NODES
+from refexp_core.errors import MAX_NODES
 from refexp_core.text.parser import attachment, lexicon, tags
 from refexp_core.text.parser.attachment import Context
 from refexp_core.text.parser.draft import IDENTITY, Draft, Link, Mention

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from refexp_core.limits import MAX_OBJECTS
+from refexp_core.errors import MAX_OBJECTS
 from refexp_core.text.parser import tags
 
 _LISTS = {

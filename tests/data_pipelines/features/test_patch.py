@@ -1,7 +1,7 @@
 import numpy as np
 from PIL import Image
 
-from data_pipelines.features.patch import PatchExtractor
+from data_pipelines.features.extractor import PatchExtractor
 
 
 def test_a_patch_of_the_boxs_size_is_its_pixels():

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from data_pipelines.features.patch import PatchExtractor
-from data_pipelines.features.pixels import PixelFeatures
-from data_pipelines.features.ready import FeatureFile
-from data_pipelines.features.source import FeatureSource
+from data_pipelines.features.extractor import PatchExtractor
+from data_pipelines.features.extractor import PixelFeatures
+from data_pipelines.features.encoder import FeatureFile
+from data_pipelines.features.encoder import FeatureSource
 from data_pipelines.features.store import with_features
 from refexp_core.scene import Scene
 from tests.data_pipelines import made_up

@@ -19,7 +19,7 @@ from refexp.cli.main import main
 from refexp.export import command, formats
 from refexp.export.portable.inputs import InputMaker
 from refexp.export.portable.pytorch import load_model
-from refexp.export.tensors import to_tensors
+from refexp.weights import to_tensors
 from refexp.run import Run
 from refexp_core.errors import InputError
 from tests.refexp.export.trained import (

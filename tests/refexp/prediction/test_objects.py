@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from data_pipelines import detector
-from data_pipelines.features.patch import PatchExtractor
+from data_pipelines.features.extractor import PatchExtractor
 from data_pipelines.settings import DataSettings, ResNetSettings
 from refexp import InputError
 from refexp.prediction import objects
@@ -15,7 +15,7 @@ from refexp.prediction.objects import ObjectEncoder
 from refexp.prediction.predictor import Predictor
 from refexp.settings import Settings
 from refexp_core.batching.encoder import Encoder
-from refexp_core.text.vocabulary import Vocabulary
+from refexp_core.text.tokens import Vocabulary
 from tests.data_pipelines import made_up
 from tests.refexp.prediction.runs import predictor_of, with_data
 from tests.scenes import FEATURE_SIZE

@@ -10,8 +10,8 @@ from refexp.export.portable.inputs import InputMaker
 from refexp.prediction.objects import ObjectEncoder
 from refexp_core.batching.encoder import Encoder
 from refexp_core.errors import InputError
-from refexp_core.text.reader import Reader
-from refexp_core.text.vocabulary import LabelVocabulary, Vocabulary
+from refexp_core.text.phrasing import Phraser
+from refexp_core.text.tokens import LabelVocabulary, Vocabulary
 from tests.scenes import tiny_config
 
 SIZE, MARKERS = (480, 320), Vocabulary().names

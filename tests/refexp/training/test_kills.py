@@ -24,7 +24,7 @@ RECIPE = {"steps": 130, "checkpoint_every": 2}
 def start(function, *arguments, **named):
     """Forked from a process that has done the imports, so that no kill is spent on those."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["refexp.training.command", "data_pipelines.records.builder"])
+    context.set_forkserver_preload(["refexp.training.train", "data_pipelines.records.builder"])
     process = context.Process(target=function, args=arguments, kwargs=named)
     process.start()
     return process

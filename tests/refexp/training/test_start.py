@@ -11,7 +11,7 @@ from refexp.checkpoints import Progress
 from refexp.settings import Settings
 from refexp.training import inherit, start
 from refexp.training.glove import with_glove
-from refexp_core.text.vocabulary import Vocabulary
+from refexp_core.text.tokens import Vocabulary
 from tests.scenes import make_scene, make_scenes, tiny_config
 
 WORDS = Vocabulary([*Vocabulary().names, ".", "cube", "red"])

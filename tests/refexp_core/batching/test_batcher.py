@@ -4,14 +4,14 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from refexp_core import limits
+from refexp_core.errors import MAX_EDGES, MAX_NODES, MAX_OBJECTS, MAX_TOKENS
 from refexp_core.batching.batcher import Batcher, TrainingBatches
 from refexp_core.batching.encoder import Encoder
 from refexp_core.batching.lanes import assign_lanes
 from refexp_core.batching.order import Order
 from refexp_core.errors import InputError
-from refexp_core.text.reader import Reader
-from refexp_core.text.vocabulary import Vocabulary
+from refexp_core.text.phrasing import Phraser
+from refexp_core.text.tokens import Vocabulary
 from tests.scenes import FEATURE_SIZE, TEXTS, make_scene
 
 
@@ -85,7 +85,7 @@ def test_lanes_are_nearly_full_and_never_overlap():
 
 
 def test_an_expression_past_the_limit_is_refused_by_id():
-    scene = make_scene("long", 2, ["word " * (limits.MAX_TOKENS + 1)])
+    scene = make_scene("long", 2, ["word " * (MAX_TOKENS + 1)])
     with pytest.raises(InputError, match=r"expression long\.0: .*513 tokens; the limit is 512"):
         batcher(phrasing="sentence").once([scene])
 

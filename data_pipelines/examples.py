@@ -1,0 +1,214 @@
+"""A split as a model gets it: its usable expressions, parsed once and kept as arrays."""
+
+import dataclasses
+import functools
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+import refexp_core.batching
+import refexp_core.text
+from data_pipelines import augment, cache
+from data_pipelines.features.encoder import Encoder
+from data_pipelines.files import progress_bar
+from data_pipelines.prepare import Split
+from refexp_core.batching.examples import Examples, Ragged, encode, features_in_memory, read_all
+from refexp_core.errors import InputError
+from refexp_core.model import Model
+from refexp_core.scene import (
+    Expression,
+    Scene,
+    check_features,
+    check_labels,
+    check_scene,
+    with_rows,
+)
+from refexp_core.text.phrasing import Phraser, key_of
+
+logger = logging.getLogger(__name__)
+
+
+class NoExamples(InputError):
+    """The model can use none of a split's expressions."""
+
+
+@dataclasses.dataclass
+class Selection:
+    """The examples of a split, and what is known about them.
+
+    Attributes:
+        facts: The `images` and `expressions` that were selected, those `left_out` by reason, how
+            many are `with_target` or have `given_graphs`, and a `digest` of their annotations.
+        load_scenes: Gives the selected scenes. In evaluation, `examples` has just these.
+        in_memory: Whether the user gave the scenes, so that TensorFlow may be missing.
+    """
+
+    examples: Examples
+    facts: dict[str, Any]
+    load_scenes: Callable[[], list[Scene]]
+    in_memory: bool = False
+
+    @functools.cached_property
+    def scenes(self) -> list[Scene]:
+        return self.load_scenes()
+
+    def fingerprint(self) -> dict[str, Any]:
+        """By which a resumed run knows its data again."""
+        examples, images, means = self.examples, self.facts["images"], []
+        for image in range(0, images, max(1, images // 16)) if examples.features else ():
+            rows = examples.rows[examples.boxes.positions(np.array([image]))]
+            means.append(float(np.abs(examples.features(rows)).mean()))  # type: ignore[misc]
+        return {"annotations": self.facts["digest"], "feature_sample": means}
+
+
+@dataclasses.dataclass(frozen=True)
+class Selector:
+    """Chooses and encodes examples for a model. With `augment` they are for training."""
+
+    model: Model
+    phraser: Phraser
+    augment: ConfigDict | None = None
+
+    def of_split(self, split: Split) -> Selection:
+        """From the cache, where they are first prepared if need be."""
+        encoder = split.reader.encoder
+        ingredients = [
+            [split.records.name, split.skipped, encoder.needs == "labels"],
+            [self.model.answers_with_sets, self.augment and self.augment.to_dict()],
+            [self.phraser.name, [graph.to_json() for graph in self.phraser.graphs.values()]],
+            cache.source_hash(
+                __file__,
+                augment.__file__,
+                *refexp_core.batching.__path__,
+                *refexp_core.text.__path__,
+            ),
+        ]
+        name = cache.entry_name(split.name, ingredients)
+
+        def make() -> dict[str, Any]:
+            examples, facts = self._encode(split.annotations())
+            return _as_arrays(examples) | {"facts": facts}
+
+        arrays = cache.cached_arrays(split.cache / "examples" / name, make)
+        facts, examples = arrays.pop("facts"), _from_arrays(arrays)
+        if split.features is not None:
+            examples.features = split.features.__getitem__
+        if self.model.reads_embeddings:
+            folder = (
+                split.cache / "phrases" / cache.entry_name(split.name, [name, encoder.fingerprint])
+            )
+            stored = cache.cached_arrays(folder, lambda: {"rows": embed_phrases(encoder, examples)})
+            examples.phrase_embeddings = stored["rows"]
+        return Selection(
+            examples, facts, lambda: split.reader.categorized(self._select(split.scenes())[0])
+        )
+
+    def of_scenes(self, scenes: Sequence[Scene], encoder: Encoder) -> Selection:
+        """From scenes that the user built, with the checks that preparation makes."""
+        _check_in_memory(scenes, labels=encoder.needs == "labels")
+        examples, facts = self._encode(with_rows(scenes))
+        if encoder.needs != "labels":
+            examples.features = features_in_memory(scenes)
+        if self.model.reads_embeddings:
+            examples.phrase_embeddings = embed_phrases(encoder, examples)
+        return Selection(examples, facts, lambda: self._select(scenes)[0], in_memory=True)
+
+    def _encode(self, scenes: Sequence[Scene]) -> tuple[Examples, dict[str, Any]]:
+        scenes, left_out = self._select(scenes)
+        if not scenes:
+            purpose = "evaluate" if self.augment is None else "train on"
+            raise NoExamples(f"there is no expression to {purpose}; left out: {describe(left_out)}")
+        texts = [expression.text for scene in scenes for expression in scene.expressions]
+        graphs = self.phraser.graphs
+        facts = {"images": len(scenes), "expressions": len(texts), "left_out": left_out}
+        facts["given_graphs"] = sum(key_of(text) in graphs for text in texts) if graphs else 0
+        facts["with_target"] = sum(e.has_target for scene in scenes for e in scene.expressions)
+        facts["digest"] = _digest(scenes)
+        if self.augment is not None:
+            scenes = augment.augmented(scenes, self.augment)
+        expressions = [expression for scene in scenes for expression in scene.expressions]
+        readings = read_all(self.phraser, expressions)
+        bar = progress_bar("reading expressions", len(expressions), "expression", iterable=readings)
+        return encode(scenes, bar), facts
+
+    def _select(self, scenes: Sequence[Scene]) -> tuple[list[Scene], dict[str, int]]:
+        """The scenes with the expressions that are used, and the others' counts by reason."""
+        left_out: Counter[str] = Counter()
+        selected, sets, training = [], self.model.answers_with_sets, self.augment is not None
+        for scene in scenes:
+            reasons = [_reason_to_leave_out(scene, e, sets, training) for e in scene.expressions]
+            left_out.update(filter(None, reasons))
+            kept = tuple(e for e, why in zip(scene.expressions, reasons, strict=True) if not why)
+            if kept:
+                selected.append(dataclasses.replace(scene, expressions=kept))
+        return selected, dict(left_out)
+
+
+def embed_phrases(encoder: Encoder, examples: Examples) -> np.ndarray:
+    """A row for each of the examples' distinct phrases; zeros for the empty one."""
+    texts = examples.phrase_texts()[1:]
+    rows = np.asarray(encoder.embed_phrases(texts), np.float32)
+    if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
+        raise InputError(f"{encoder.name} must give one row of finite numbers for each phrase")
+    return np.vstack([np.zeros_like(rows[:1]), rows])
+
+
+def describe(left_out: dict[str, int]) -> str:
+    reasons = (f"{count:,} ({reason.replace('_', ' ')})" for reason, count in left_out.items())
+    return ", ".join(reasons) or "none"
+
+
+def _reason_to_leave_out(scene: Scene, expression: Expression, sets: bool, training: bool) -> str:
+    if expression.regions is not None and not training:
+        return ""  # a question has a grounding score, even without a target
+    annotated = len(expression.referents) + expression.missed
+    if not expression.has_target:
+        return "no_referent"
+    if not sets and annotated != 1:
+        return "several_referents" if annotated else "no_referent"
+    if training and (expression.missed or not len(scene.boxes)):
+        return "no_candidate_covers_the_target"
+    return ""
+
+
+def _digest(scenes: Sequence[Scene]) -> str:
+    digest = hashlib.sha256()
+    for scene in scenes:
+        expressions = [(e.text, tuple(map(int, e.referents))) for e in scene.expressions]
+        digest.update(ascii((scene.id, scene.labels, expressions)).encode())
+        digest.update(np.asarray(scene.boxes, "<f4").tobytes())
+    return digest.hexdigest()
+
+
+def _check_in_memory(scenes: Sequence[Scene], *, labels: bool) -> None:
+    size = next((s.features.shape[-1] for s in scenes if s.features is not None), 0)
+    for scene in scenes:
+        check_scene(scene)
+        if labels:
+            check_labels(scene)
+        elif scene.features is None:
+            raise InputError(f"image {scene.id} has no features")
+        else:
+            check_features(scene, scene.features, size)
+    ids = Counter(e.id for scene in scenes for e in scene.expressions)
+    if ids and max(ids.values()) > 1:
+        raise InputError(f"the expression id {ids.most_common(1)[0][0]} occurs more than once")
+
+
+def _as_arrays(examples: Examples) -> dict[str, Any]:
+    arrays = {name: value for name, value in vars(examples).items() if value is not None}
+    for name, value in list(arrays.items()):
+        if isinstance(value, Ragged):
+            arrays |= {name: value.values, f"{name}/lengths": value.lengths}
+    return arrays
+
+
+def _from_arrays(arrays: dict[str, Any]) -> Examples:
+    for name in [name for name in arrays if f"{name}/lengths" in arrays]:
+        arrays[name] = Ragged(arrays[name], arrays.pop(f"{name}/lengths"))
+    return Examples(**arrays)

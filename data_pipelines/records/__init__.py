@@ -1,1 +1,0 @@
-"""A split's annotations as TFDS records. `builder` and `pipeline` import TensorFlow."""

@@ -1,8 +1,0 @@
-"""The SGMN paper's CNN+LSTM baseline, trained like SGMN.
-
-refexp train --config=cnn_lstm:ref_reasoning --config.data.source=DIR --workdir=RUN
-"""
-
-from refexp.configs.sgmn import use_recipe as configure
-
-__all__ = ["configure"]

@@ -1,0 +1,132 @@
+"""`refexp export` and `refexp.export_run`."""
+
+import functools
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from refexp import files, weights
+from refexp.config import without_paths
+from refexp.devices import keep_compiled_code
+from refexp.export import bundle, formats, signature
+from refexp.export.portable.inputs import Image, InputMaker
+from refexp.run import Run
+from refexp_core.errors import InputError, local_path
+from refexp_core.layers import MASKED
+
+logger = logging.getLogger(__name__)
+TOLERANCE = 1e-4  # times the largest score, where that is above 1
+# Between them they have every kind of step: leaf, edge, identity, and, or, ordinal.
+_SHORT = ("the red cube", "the second one of the things from left that are behind the sphere")
+_LONG = (
+    "the things that are either cubes or the third one of the things from right",
+    "the things that are both left of the cube and behind the thing that is right of a cylinder",
+    "the first one of the large things from front",
+)
+
+
+def export_run(
+    workdir: str | Path, format: str, output: str | Path, *, checkpoint: str | int = "best"
+) -> dict[str, Any]:
+    """Writes a run's model to a new folder, checks it, and returns what `refexp export` prints.
+
+    Args:
+        workdir: The run's folder.
+        format: `safetensors`, `torch`, `onnx`, `stablehlo` or `saved_model`.
+        output: The folder to make.
+        checkpoint: `best`, `latest` or a step.
+    """
+    run = Run.open(workdir)
+    step = run.checkpoints.find(checkpoint)
+    keep_compiled_code()
+
+    with files.new_folder(output) as folder:
+        target = formats.load(format)
+        variables = run.variables(step)
+        bundle.write_settings(run, folder, format, step)
+        bundle.write_readme(run, folder, format, target.USAGE)
+        bundle.copy_input_code(folder)
+
+        images, more_images = _made_up_images(run)
+        inputs, more_inputs = map(InputMaker.open(folder), (images, more_images))
+        expected = _expected_outputs(run, variables, more_images)
+        expressions, objects = len(inputs["tokens"]), inputs["boxes"].shape[1]
+        outputs = {name: array[:expressions, :objects] for name, array in expected.items()}
+        files.write_json(folder / "example.json", images)
+        np.savez(folder / "example.npz", allow_pickle=False, **inputs, **outputs)
+
+        target.write(run, variables, folder, inputs)
+        weights.record_checksums(folder)
+        # On other sizes than the example's, which a trace may have fixed.
+        scores = np.asarray(target.load(folder)(more_inputs)["scores"])
+        difference = _checked_difference(scores, expected["scores"], format)
+
+    features = without_paths(run.config).data.features
+    if features != run.config.data.features:
+        logger.warning(
+            f"the features come from {features}, which the export names but does not hold"
+        )
+    return {
+        "output": str(local_path(output).absolute()),
+        "format": format,
+        "model": run.config.model.name,
+        "step": step,
+        "largest_difference": difference,
+    }
+
+
+def _checked_difference(scores: np.ndarray, wanted: np.ndarray, format: str) -> float:
+    difference = float(np.abs(scores - wanted).max()) if scores.shape == wanted.shape else np.inf
+    limit = TOLERANCE * np.abs(wanted[wanted != MASKED]).max(initial=1)
+    if not difference <= limit:  # also where it is NaN
+        raise InputError(
+            f"the scores in {format} differ from JAX's by {difference:.2g}, and the limit is "
+            f"{limit:.2g}; nothing was written"
+        )
+    return difference
+
+
+def _made_up_images(run: Run) -> tuple[list[Image], list[Image]]:
+    """The example that an export comes with, and a batch that starts with it and is larger.
+
+    An export is shared, so it holds none of the user's images.
+    """
+    random = np.random.default_rng(0)
+
+    def image(objects: int, *expressions: str) -> Image:
+        corners, sides = (
+            random.integers(0, 220, (objects, 2)),
+            random.integers(20, 99, (objects, 2)),
+        )
+        described: dict[str, Any]
+        if run.preprocessor.labels is None:
+            described = {
+                "features": random.random((objects, run.preprocessor.feature_size))
+                .round(2)
+                .tolist()
+            }
+        else:
+            known = [name for name in run.preprocessor.labels.names if not name.startswith("<")]
+            described = {"labels": random.choice(known or [""], (objects, 3)).tolist()}
+        boxes = np.hstack([corners, sides]).tolist()
+        if size := run.preprocessor.phrase_size:
+            texts = InputMaker(run.preprocessor).phrases(expressions)
+            described["phrase_embeddings"] = {
+                text: np.random.default_rng(list(text.encode())).random(size).round(2).tolist()
+                for text in texts
+            }
+        return {"size": [480, 320], "boxes": boxes, **described, "expressions": list(expressions)}
+
+    own_words = " ".join(["the", *run.preprocessor.words.names[4:][-5:]])
+    example = [image(4, *_SHORT), image(3, _SHORT[0])]
+    return example, [*example, image(9, *_LONG, own_words), image(1, _LONG[1]), image(6, *_SHORT)]
+
+
+def _expected_outputs(run: Run, variables: Any, images: Sequence[Image]) -> dict[str, np.ndarray]:
+    """What JAX gives."""
+    batch = InputMaker(run.preprocessor).batch(images, pairs=run.model.uses_pairs)
+    return jax.device_get(jax.jit(functools.partial(signature.apply, run))(variables, batch))

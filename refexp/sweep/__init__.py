@@ -1,1 +1,0 @@
-"""Training every row of one of the papers' tables, over several seeds."""

@@ -1,0 +1,168 @@
+"""Scenes and their expressions as flat arrays, from which any batch can be gathered."""
+
+import array
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from refexp_core.batch import Steps
+from refexp_core.errors import InputError
+from refexp_core.scene import Expression, Scene, with_rows
+from refexp_core.text.phrasing import Phraser, Reading
+
+Features = Callable[[np.ndarray], np.ndarray]  # from the rows of one image's objects to theirs
+
+
+class Ragged:
+    """A list of arrays of different lengths, held end to end."""
+
+    def __init__(self, values: np.ndarray, lengths: np.ndarray) -> None:
+        self.values, self.lengths = values, lengths
+        self.starts = np.cumsum(lengths) - lengths
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[int]]) -> "Ragged":
+        values = np.fromiter(itertools.chain.from_iterable(lists), np.int32)
+        return cls(values, np.fromiter(map(len, lists), np.int32))
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.values[self.starts[index] : self.starts[index] + self.lengths[index]]
+
+    def positions(self, indices: np.ndarray) -> np.ndarray:
+        """Where the values of these arrays lie."""
+        lengths = self.lengths[indices]
+        shifts = self.starts[indices] - (np.cumsum(lengths) - lengths)
+        return np.repeat(shifts, lengths) + np.arange(lengths.sum())
+
+    def take(self, indices: np.ndarray) -> np.ndarray:
+        """These arrays, end to end."""
+        return self.values[self.positions(indices)]
+
+    def sums(self, per_value: np.ndarray) -> np.ndarray:
+        """For each array, the sum of one number for each of its values."""
+        total = np.concatenate([[0], np.cumsum(per_value)])
+        return total[self.starts + self.lengths] - total[self.starts]
+
+
+@dataclasses.dataclass(eq=False)
+class Examples:
+    """Expressions are numbered in the order of their scenes.
+
+    Words and labels are numbered as they occur, so examples belong to no run's vocabulary.
+    """
+
+    image_size: np.ndarray  # [images, 2]
+    boxes: Ragged  # for each image, [objects, 4]
+    rows: np.ndarray  # [objects], what `features` knows each object by
+    labels: Ragged  # for each object, places in `label_names`
+    label_names: list[str]
+
+    image: np.ndarray  # [expressions]
+    referents: Ragged  # for each expression, places among its image's objects
+    steps: Ragged  # for each expression, [steps, the fields of `Steps`]
+    phrases: Ragged  # for each expression, places in `tokens`
+    tokens: Ragged  # for each distinct phrase, places in `words`. Phrase 0 is the empty one
+    words: list[str]
+    word_counts: np.ndarray  # [words], the number of expressions that have each
+    unstructured: int  # the expressions of which the parser could make only one node
+
+    features: Features | None = None  # None where the labels are the features
+    phrase_embeddings: np.ndarray | None = None  # [distinct phrases, size]
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def phrase_texts(self) -> list[str]:
+        """Each distinct phrase, for a text encoder."""
+        phrases = (self.tokens[i].tolist() for i in range(len(self.tokens.lengths)))
+        return [Phraser.as_text(self.words[word] for word in phrase) for phrase in phrases]
+
+
+def encode(scenes: Sequence[Scene], readings: Iterable[Reading]) -> Examples:
+    """The scenes have `rows`. `readings` has one for each of their expressions, in order."""
+    counts = np.array([len(scene.boxes) for scene in scenes], np.int32)
+    label_ids: dict[str, int] = {}
+    labels = [
+        [label_ids.setdefault(name, len(label_ids)) for name in names]
+        for scene in scenes
+        for names in scene.labels or [()] * len(scene.boxes)
+    ]
+    return Examples(
+        image_size=np.array([(scene.width, scene.height) for scene in scenes], np.float32),
+        boxes=Ragged(np.concatenate([scene.boxes for scene in scenes], dtype=np.float32), counts),
+        rows=np.concatenate([np.asarray(scene.rows) for scene in scenes]),
+        labels=Ragged.of(labels),
+        label_names=list(label_ids),
+        image=np.repeat(np.arange(len(scenes)), [len(scene.expressions) for scene in scenes]),
+        referents=Ragged.of([e.referents for scene in scenes for e in scene.expressions]),
+        **_encode_text(readings),
+    )
+
+
+def encode_in_memory(scenes: Sequence[Scene], readings: Iterable[Reading]) -> Examples:
+    """`encode`, for scenes that hold their own features."""
+    examples = encode(with_rows(scenes), readings)
+    examples.features = features_in_memory(scenes)
+    return examples
+
+
+def read_all(phraser: Phraser, expressions: Iterable[Expression]) -> Iterable[Reading]:
+    """Each expression's phrases. An error names the expression."""
+    read = functools.lru_cache(maxsize=1 << 14)(phraser.read)  # people repeat short sentences
+    for expression in expressions:
+        try:
+            yield read(expression.text)
+        except InputError as error:
+            raise InputError(f"expression {expression.id}: {error}") from None
+
+
+def features_in_memory(scenes: Sequence[Scene]) -> Features:
+    """The scenes' own arrays, by the rows that `with_rows` gives them. Nothing is copied."""
+    starts = np.cumsum([0, *(len(scene.boxes) for scene in scenes)])
+    arrays: list[Any] = [scene.features for scene in scenes]
+
+    def features(rows: np.ndarray) -> np.ndarray:
+        scene = np.searchsorted(starts, rows[0], "right") - 1
+        return arrays[scene][rows - starts[scene]]
+
+    return features
+
+
+def _encode_text(readings: Iterable[Reading]) -> dict[str, Any]:
+    # Millions of small lists would take ten times the memory of these.
+    phrases, phrase_counts, steps, step_counts = (array.array("i") for _ in range(4))
+    phrase_ids, unstructured = {"": 0}, 0
+    word_counts: dict[str, int] = {}
+    for reading in readings:
+        phrases.extend(phrase_ids.setdefault(" ".join(p), len(phrase_ids)) for p in reading.phrases)
+        phrase_counts.append(len(reading.phrases))
+        steps.extend(_step_fields(reading))
+        step_counts.append(len(reading.steps))
+        unstructured += reading.unstructured
+        for word in dict.fromkeys(itertools.chain(*reading.phrases)):
+            word_counts[word] = word_counts.get(word, 0) + 1
+    word_ids = {word: index for index, word in enumerate(word_counts)}
+    tokens = np.fromiter((word_ids[w] for text in phrase_ids for w in text.split()), np.int32)
+    lengths = np.fromiter((len(text.split()) for text in phrase_ids), np.int32)
+    step_table = np.array(steps, np.int16).reshape(-1, len(Steps._fields))
+    return {
+        "steps": Ragged(step_table, np.array(step_counts, np.int32)),
+        "phrases": Ragged(np.array(phrases, np.int32), np.array(phrase_counts, np.int32)),
+        "tokens": Ragged(tokens, lengths),
+        "words": list(word_ids),
+        "word_counts": np.array(list(word_counts.values()), np.int32),
+        "unstructured": unstructured,
+    }
+
+
+def _step_fields(reading: Reading) -> Iterable[int]:
+    for step in reading.steps:
+        assert reading.graph is not None
+        node = reading.graph.nodes[step.node]
+        identity = step.edge is not None and step.edge.identity
+        rank = node.ordinal.rank if node.ordinal else 0
+        yield from (True, step.source, step.continues, identity, node.combine == "or", rank)
