@@ -1,15 +1,17 @@
 """Made-up scenes, and tiny models to run on them."""
 
 import functools
+from pathlib import Path
 
 import jax
 import numpy as np
 
-from refexp import get_config, models
-from refexp.settings import Settings
-from refexp.training.start import initial_variables, new_run
-from refexp_core.batching.shapes import least_shape
-from refexp_core.batching.share import Group
+from refexp import get_config, registry
+from refexp.config import complete
+from refexp.data import Data
+from refexp.training.start import initial_variables
+from refexp_core.batching.batcher import least_shape
+from refexp_core.batching.examples import encode_in_memory, read_all
 from refexp_core.scene import Expression, Scene
 
 FEATURE_SIZE = 6
@@ -62,24 +64,41 @@ def tiny_config(model="mganet", **fields):
     return config
 
 
+def new_run(config, scenes, folder=Path()):
+    """A run that knows the scenes' words. It is not saved."""
+    data = Data(complete(config))
+    return data.new_run(data.training(scenes), folder)
+
+
+def expressions_of(scenes):
+    """In the order of their rows in a whole batch."""
+    return [expression for scene in scenes for expression in scene.expressions]
+
+
+def examples_of(scenes, phraser):
+    return encode_in_memory(scenes, read_all(phraser, expressions_of(scenes)))
+
+
+def batcher_of(run, scenes):
+    return run.batcher(examples_of(scenes, run.preprocessor.phraser))
+
+
 class Tiny:
     """A model with random weights, and the batching that goes with it."""
 
     def __init__(self, model, **fields):
-        self.settings = Settings.from_dict(tiny_config(model, **fields).to_dict())
-        self.run = new_run(None, self.settings, make_scenes(3))
-        self.model = self.run.model
+        self.run = new_run(tiny_config(model, **fields), make_scenes(3))
+        self.config, self.model = self.run.config, self.run.model
         self.variables = initial_variables(self.model, self.batch(make_scenes(3))[0], seed=0)
         self.apply = jax.jit(functools.partial(self.model.apply, explain=True))
 
     def batch(self, scenes, grow=0):
         """A batch with `grow` to spare in every size, and each expression's row by its id."""
-        batcher = self.run.batcher()
-        shares = batcher.split([Group(scene, scene.expressions) for scene in scenes])
-        shape = least_shape(shares, shares[0].longest + grow)
+        expressions = expressions_of(scenes)
+        shard = batcher_of(self.run, scenes).shard(range(len(expressions)))
+        shape = least_shape([shard], shard.longest + grow)
         shape = shape._make(size + grow for size in shape)._replace(length=shape.length)
-        padded = batcher.pad(shares, shape)
-        return padded.batches[0], {e.id: row for row, (_, e) in enumerate(padded.examples[0])}
+        return shard.pad(shape), {e.id: row for row, e in enumerate(expressions)}
 
     def scores(self, scenes, grow=0):
         batch, rows = self.batch(scenes, grow)
@@ -94,4 +113,4 @@ def tiny(model):
     return Tiny(model)
 
 
-ALL_MODELS = (*models.MODELS, "logic_ranking")
+ALL_MODELS = (*registry.MODELS, "logic_ranking")
