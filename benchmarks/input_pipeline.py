@@ -6,6 +6,8 @@ The first run makes up the dataset and prepares it, which takes 12 GB in FOLDER.
 """
 
 import argparse
+import contextlib
+import itertools
 import json
 import math
 import multiprocessing
@@ -17,14 +19,13 @@ from pathlib import Path
 import h5py
 import jax
 import numpy as np
+from ml_collections import ConfigDict
 
 from benchmarks.workloads import random_words
-from data_pipelines.prepare import load_split
-from refexp import examples, get_config
-from refexp.devices import Devices, prefetch
-from refexp.settings import Settings
-from refexp.training import start
-from refexp.training.train import training_batches
+from refexp import get_config
+from refexp.cli.process import reuse_freed_memory
+from refexp.data import Data, on_devices, training_plan
+from refexp.devices import Devices
 
 _IMAGES, _EXPRESSIONS, _MOST_OBJECTS, _FEATURE_SIZE, _WORDS = 84_000, 720_000, 126, 2048, 3000
 _ADJECTIVES = ("", "", "white ", "black ", "large ", "small ", "wooden ", "green ")
@@ -62,10 +63,10 @@ def write_dataset(source: Path, images: int) -> None:
         file.create_dataset("features", (images, _MOST_OBJECTS, _FEATURE_SIZE), "f4", fillvalue=1)
 
 
-def make_prepared_set(settings: Settings, images: int) -> None:
-    if not Path(settings.data.source).exists():
-        write_dataset(Path(settings.data.source), images)
-    load_split(settings.data, "train")
+def make_prepared_set(config: ConfigDict, images: int) -> None:
+    if not Path(config.data.source).exists():
+        write_dataset(Path(config.data.source), images)
+    Data(config).training()
 
 
 def own_gigabytes() -> float:
@@ -74,25 +75,23 @@ def own_gigabytes() -> float:
     return int(kilobytes) * 1024 / 1e9
 
 
-def measure(settings: Settings) -> dict[str, float]:
-    """As `refexp train` goes about it, up to the batch on the device."""
-    started, devices = time.perf_counter(), Devices()
-    scenes, _ = examples.select(load_split(settings.data, "train"), sets=False, training=True)
-    run = start.new_run(Path(), settings, scenes)
-    batches = training_batches(run, scenes, devices)
-    steps, delivered, peak = range(math.ceil(batches.steps_per_epoch)), 0, own_gigabytes()
-
-    ready = time.perf_counter()
-    padded = (batches[step] for step in steps)
-    for shares, batch in prefetch((p.examples, devices.distribute(p.batches)) for p in padded):
-        jax.block_until_ready(batch)
-        delivered += sum(map(len, shares))
-        peak = max(peak, own_gigabytes())
+def measure(config: ConfigDict) -> dict[str, float]:
+    """As `refexp train` goes about it. The start ends with the first batch on the device."""
+    started, devices, data = time.perf_counter(), Devices(), Data(config)
+    training = data.training()
+    plan = training_plan(data.new_run(training), training, devices.count)
+    with contextlib.closing(on_devices(plan, devices, training.in_memory)) as batches:
+        jax.block_until_ready(next(batches))
+        ready, delivered, peak = time.perf_counter(), 0, own_gigabytes()
+        for batch in itertools.islice(batches, math.ceil(plan.order.steps_per_epoch)):
+            delivered += int(np.sum(np.asarray(jax.block_until_ready(batch).expression_mask)))
+            peak = max(peak, own_gigabytes())
+        seconds = time.perf_counter() - ready
     return {
-        "images": len(scenes),
+        "images": training.facts["images"],
         "expressions": delivered,
         "seconds_to_start": round(ready - started, 1),
-        "expressions_per_second": round(delivered / (time.perf_counter() - ready)),
+        "expressions_per_second": round(delivered / seconds),
         "peak_gb": round(peak, 2),
     }
 
@@ -107,13 +106,13 @@ def main() -> None:
     config = get_config(f"{arguments.model}:ref_reasoning")
     folder = arguments.folder / str(arguments.images)
     config.data.update(source=str(folder / "source"), cache_dir=str(folder / "cache"))
-    settings = Settings.from_dict(config.to_dict())
 
-    if not settings.data.cache_folder.exists():  # in a process whose memory is not counted
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            pool.apply(make_prepared_set, (settings, arguments.images))
+    # In another process, so that this one starts cold and its memory is not counted.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(make_prepared_set, (config, arguments.images))
     if not arguments.only_prepare:
-        print(json.dumps(measure(settings)))
+        reuse_freed_memory()
+        print(json.dumps(measure(config)))
 
 
 if __name__ == "__main__":

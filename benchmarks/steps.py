@@ -6,82 +6,73 @@ The steps, the batcher and its padding are those of `refexp train` and `refexp e
 precision is that of the training step; evaluation is always float32.
 """
 
+import dataclasses
 import json
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from ml_collections import ConfigDict
 
 from benchmarks import workloads
 from refexp import get_config
+from refexp.cli.process import reuse_freed_memory
+from refexp.data import Data, training_plan
 from refexp.devices import Devices
 from refexp.evaluation.evaluator import make_evaluation_step
-from refexp.settings import Settings
-from refexp.training import start
-from refexp.training.step import initial_state, make_train_step
-from refexp_core.batching.batcher import Padded, TrainingBatches
-from refexp_core.batching.encoder import Encoder
-from refexp_core.batching.shapes import least_shape
-from refexp_core.batching.share import Group
+from refexp.training.start import initial_variables
+from refexp.training.step import Clock, make_state, make_train_step
+from refexp_core.batching.batcher import least_shape
+from refexp_core.scene import Scene
 
 
 class Steps:
-    """A model with random weights, and its batches."""
+    """A model with random weights, and its batches. Its vocabulary has at least `words`."""
 
-    def __init__(
-        self, model: str, seed: int = 0, *, small: bool = False, precision: str = "float32"
-    ) -> None:
-        config = get_config(f"{model}:{workloads.DATASETS[model]}" + ",small" * small)
+    def __init__(self, config: ConfigDict, scenes: Sequence[Scene], words: int = 0) -> None:
         config.data.features = "release"
-        config.train.precision = precision
-        self.settings = Settings.from_dict(config.to_dict())
-        recipe = self.settings.train
-        scenes = workloads.SCENES[model](20 * recipe.images_per_batch, seed)
-        self.run = start.new_run(Path(), self.settings, scenes)
-        if model == "sgmn":  # as large a table as the authors', though a run keeps only its words
-            spare = Counter(map(str, range(workloads.SGMN_WORDS - len(self.run.encoder.words))))
-            self.run.encoder = Encoder(self.run.encoder.reader, self.run.encoder.words.grown(spare))
-        self.devices = Devices()
-        self._batcher = self.run.batcher(self.devices.count)
-        self.batches = TrainingBatches(
-            self._batcher,
-            scenes,
-            images=recipe.images_per_batch,
-            group_size=recipe.expressions_per_image,
-            seed=seed,
-        )
-        variables = start.initial_variables(self.run.model, self.batches[0].batches[0], seed)
-        self.state = self.devices.replicate(initial_state(variables))
-        self._train = make_train_step(self.run.model, recipe, self.devices)
+        data, recipe, self.devices = Data(config), config.train, Devices()
+        self.selection = data.evaluation(scenes=scenes)  # as they are, without train.augment
+        self.run = data.new_run(self.selection)
+        known = self.run.preprocessor
+        spare = Counter(map(str, range(words - len(known.words))))
+        self.run.preprocessor = dataclasses.replace(known, words=known.words.grown(spare))
+        self.plan = training_plan(self.run, self.selection, self.devices.count)
+        variables = initial_variables(self.run.model, self.plan.batch(0), config.seed)
+        self.state = self.devices.replicate(make_state(recipe, variables))
+        self.clock = Clock(0, 10**6, recipe.learning_rate, config.seed)
+        self.train_step = make_train_step(self.run.model, recipe, self.devices)
         self._evaluate = make_evaluation_step(self.run.model, self.devices)
 
-    def train(self, padded: Padded) -> Callable[[], Any]:
-        batch = self.devices.distribute(padded.batches)
+    @classmethod
+    def of_paper(cls, model: str, *, small: bool = False, precision: str = "float32") -> "Steps":
+        config = get_config(f"{model}:{workloads.DATASETS[model]}" + ",small" * small)
+        config.train.precision = precision
+        scenes = workloads.SCENES[model](20 * config.train.images_per_batch, config.seed)
+        # As large a table as SGMN's authors', though a run keeps only its own words.
+        return cls(config, scenes, workloads.SGMN_WORDS if model == "sgmn" else 0)
 
-        def step() -> None:
-            self.state, _ = self._train(self.state, batch, self.settings.train.learning_rate, 0)
-            jax.block_until_ready(self.state)
+    def batch(self, step: int, *, tight: bool = False) -> Any:
+        shards, shape = self.plan[step]
+        shape = least_shape(shards) if tight else shape
+        return self.devices.distribute([shard.pad(shape) for shard in shards])
 
-        return step
+    def train(self, step: int) -> Callable[[], Any]:
+        batch = self.batch(step)
 
-    def evaluate(self, padded: Padded) -> Callable[[], Any]:
+        def call() -> None:
+            self.state, *_ = jax.block_until_ready(self.train_step(self.state, batch, self.clock))
+
+        return call
+
+    def evaluate(self, step: int) -> Callable[[], Any]:
         """On the same examples, padded tightly: `refexp eval` deals out batches of equal size."""
-        shares = self._batcher.split(groups_of(padded))
-        batch = self.devices.distribute(self._batcher.pad(shares, least_shape(shares)).batches)
+        batch = self.batch(step, tight=True)
         return lambda: jax.block_until_ready(self._evaluate(self.state.variables, batch))
-
-
-def groups_of(padded: Padded) -> list[Group]:
-    by_scene: dict[Any, list] = {}
-    for share in padded.examples:
-        for scene, expression in share:
-            by_scene.setdefault(scene, []).append(expression)
-    return [Group(*group) for group in by_scene.items()]
 
 
 def seconds(calls: Sequence[Callable[[], Any]], repeats: int = 3) -> float:
@@ -105,13 +96,13 @@ def side_by_side(
 
 
 def main(model: str = "mganet", precision: str = "float32") -> None:
-    steps = Steps(model, precision=precision)
-    batches = [steps.batches[step] for step in range(3)]
+    reuse_freed_memory()
+    steps = Steps.of_paper(model, precision=precision)
     figures = {
         "device": jax.devices()[0].device_kind,
         "precision": precision,
-        "train_seconds": seconds([steps.train(batch) for batch in batches]),
-        "evaluate_seconds": seconds([steps.evaluate(batch) for batch in batches]),
+        "train_seconds": seconds([steps.train(step) for step in range(3)]),
+        "evaluate_seconds": seconds([steps.evaluate(step) for step in range(3)]),
     }
     print(json.dumps(figures))
 
