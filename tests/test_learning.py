@@ -1,0 +1,60 @@
+"""The bundled recipes reach their documented accuracy on real data."""
+
+import collections
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import refexp
+from data_pipelines.prepare import load_split
+from data_pipelines.settings import DataSettings
+from refexp_core.scene import Expression
+
+pytestmark = pytest.mark.slow
+
+
+def train(config, source, folder):
+    """With XLA's optimisations on, as users have them and the other tests do not."""
+    environment = {k: v for k, v in os.environ.items() if k != "JAX_DISABLE_MOST_OPTIMIZATIONS"}
+    flags = [f"--config={config}", f"--config.data.source={source}", f"--workdir={folder}"]
+    command = [sys.executable, "-m", "refexp", "train", *flags, "--config.data.features=labels"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)["best_validation_score"]
+
+
+# MGA-Net's floor lies above what its recipe reaches when it is cut short by a third.
+@pytest.mark.parametrize(("model", "floor"), [("mganet", 0.5), ("sgmn", 0.52), ("logic", 0.985)])
+def test_each_model_learns_clevr_ref(excerpts, tmp_path, model, floor):
+    assert train(f"{model}:clevr_ref,small", excerpts / "clevr_ref", tmp_path) >= floor
+
+
+def with_class_names(scene):
+    """The scene with "the CLASS" for each of its classes, which any of that class answers."""
+    members = collections.defaultdict(list)
+    for index, labels in enumerate(scene.labels):
+        members[labels[0]].append(index)
+    expressions = (
+        Expression(
+            f"{scene.id} {name}",
+            f"the {name}",
+            (objects[0],),
+            "alone" if len(objects) == 1 else "among others",
+            accepted=tuple(objects),
+        )
+        for name, objects in members.items()
+    )
+    return dataclasses.replace(scene, expressions=tuple(expressions))
+
+
+def test_logic_learns_refcoco_and_finds_the_only_object_of_a_class(excerpts, tmp_path):
+    source = excerpts / "refcoco"
+    assert train("logic:refcoco,small", source, tmp_path) >= 0.74
+    scenes = load_split(DataSettings("refcoco", str(source)), "val")
+    result = refexp.evaluate(tmp_path, scenes=list(map(with_class_names, scenes)))["by_category"]
+    assert result["alone"]["accuracy"] >= 0.95
+    assert result["among others"]["accuracy"] >= 0.95
