@@ -125,9 +125,8 @@ class RelationModule(nn.Module):
     ) -> tuple[list[Scores], Float[Array, "expressions objects objects"]]:
         nodes, edges = graph.nodes, graph.edges
         a = Attention(self.width, name="attention")(s, e, edges, graph.image_edges)  # eq. 9
-        h = [
-            graph.segment_sum(edges.pack(a)[:, None] * take(e, graph.image_edges))
-        ]  # Σ_j a_ij e_ij
+        a_ij, e_ij = edges.pack(a)[:, None], take(e, graph.image_edges)
+        h = [graph.segment_sum(a_ij * e_ij)]
 
         gru = GRUCell(name="gru")
         for _ in range(self.steps):  # eq. 7
