@@ -62,7 +62,7 @@ class Order:
             self._start(len(self._starts))
         step = bisect.bisect_left(self._starts, self.groups_per_epoch) - 1
         first, end = self._starts[step : step + 2]
-        return step + (self.groups_per_epoch - first) / (end - first)
+        return (step * (end - first) + self.groups_per_epoch - first) / (end - first)
 
     def _start(self, step: int) -> int:
         """The position in the stream of the step's first group."""

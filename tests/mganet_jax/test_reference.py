@@ -14,10 +14,10 @@ from mganet_jax import MGANet
 from mganet_jax.release import from_release, release_names
 from refexp.training.step import loss_and_gradients
 from refexp_core import boxes
-from refexp_core.batching.batcher import Batcher
-from refexp_core.batching.encoder import Encoder
+from refexp_core.batching.batcher import Batcher, Preprocessor
 from refexp_core.text.phrasing import Phraser
 from refexp_core.text.tokens import Vocabulary
+from tests.scenes import examples_of, expressions_of
 
 
 @pytest.fixture(scope="module")
@@ -28,15 +28,17 @@ def expected(reference):
 @pytest.fixture(scope="module")
 def scenes(reference, tmp_path_factory):
     source, cache = reference / "mganet/data", tmp_path_factory.mktemp("cache")
-    return load_split(DataSettings("clevr_ref", str(source), str(cache), "release"), "val")
+    data = DataSettings("clevr_ref", str(source), cache_dir=str(cache), features="release")
+    return load_split(data, "val")
 
 
 @pytest.fixture(scope="module")
-def padded(reference, scenes):
+def batch(reference, scenes):
     ids = json.loads((reference / "mganet/data/vocab.json").read_text())
-    encoder = Encoder(Reader("mganet_release"), Vocabulary(sorted(ids, key=ids.get)))
-    [padded] = Batcher(encoder, 1024, pairs=True).once(scenes)
-    return padded
+    known = Preprocessor(
+        Phraser("mganet_release"), Vocabulary(sorted(ids, key=ids.get)), None, 1024
+    )
+    return Batcher(examples_of(scenes, known.phraser), known, pairs=True).whole()
 
 
 def load(reference, expected, name, batch):
@@ -54,12 +56,10 @@ def load(reference, expected, name, batch):
     return model, from_release(load_file(reference / f"mganet/weights_{name}.safetensors"), like)
 
 
-def assert_scores(scores, wanted, padded, scenes):
-    rows = {expression.id: row for row, (_, expression) in enumerate(padded.examples[0])}
-    expressions = [expression for scene in scenes for expression in scene.expressions]
-    assert len(expressions) == 10
-    for expression, row in zip(expressions, wanted, strict=True):
-        np.testing.assert_allclose(scores[rows[expression.id], : len(row)], row, atol=1e-5, rtol=0)
+def assert_scores(scores, wanted, scenes):
+    assert len(expressions_of(scenes)) == 10
+    for found, row in zip(scores, wanted, strict=True):
+        np.testing.assert_allclose(found[: len(row)], row, atol=1e-5, rtol=0)
 
 
 def test_reader_gives_the_expressions_and_targets(expected, scenes):
@@ -76,8 +76,7 @@ def test_locations(expected, scenes):
 
 
 @pytest.mark.parametrize("name", ["T0", "T3"])
-def test_scores_and_loss(reference, expected, scenes, padded, name):
-    [batch] = padded.batches
+def test_scores_and_loss(reference, expected, scenes, batch, name):
     model, variables = load(reference, expected, name, batch)
 
     @jax.jit
@@ -86,13 +85,12 @@ def test_scores_and_loss(reference, expected, scenes, padded, name):
         return model.apply(variables, batch).scores, trained.scores, model.loss(trained, batch)
 
     evaluation, training, losses = run(variables, batch)
-    assert_scores(evaluation, expected[name]["eval_scores"], padded, scenes)
-    assert_scores(training, expected[name]["train_scores"], padded, scenes)
+    assert_scores(evaluation, expected[name]["eval_scores"], scenes)
+    assert_scores(training, expected[name]["train_scores"], scenes)
     assert losses.mean() == pytest.approx(expected[name]["train_loss"], abs=1e-5)
 
 
-def test_every_gradient(reference, expected, padded):
-    [batch] = padded.batches
+def test_every_gradient(reference, expected, batch):
     model, variables = load(reference, expected, "T3", batch)
     differentiate = jax.jit(loss_and_gradients, static_argnums=0)
     loss, gradients, _ = differentiate(model, variables, batch, jax.random.key(0))

@@ -21,9 +21,9 @@ def read(tmp_path, *lines):
 
 
 def test_a_given_graph_replaces_the_parse_of_its_sentence_alone(tmp_path):
-    reader = Reader("triples", read(tmp_path, graph((0, 1)), "", graph((0, 1))))
-    assert reader.read("a  Cup").phrases == [["desk"], ["mug", "under", "desk"]]
-    assert reader.read("the cup").phrases == [["the", "cup"]]
+    phraser = Phraser("triples", read(tmp_path, graph((0, 1)), "", graph((0, 1))))
+    assert phraser.read("a  Cup").phrases == [["desk"], ["mug", "under", "desk"]]
+    assert phraser.read("the cup").phrases == [["the", "cup"]]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import refexp
 from refexp import hosts
 from refexp.cli.main import main
 from refexp.run import Run
-from tests.refexp.training.runs import logged
+from tests.refexp.training.runs import adam_state, clock_that_signals, logged
 from tests.scenes import make_scenes, tiny_config
 
 SCRIPT = f"""
@@ -84,7 +84,7 @@ def test_two_hosts_train_and_evaluate_like_one_device(tmp_path):
     train(two, steps=8)  # the checkpoint of four devices goes on on one
     train(one, steps=8)
     np.testing.assert_allclose(logged(two, "train/loss"), logged(one, "train/loss"), atol=1e-4)
-    spread = Run.open(one).checkpoints.restore(8, "optimizer")["nu"]
+    spread = adam_state(one, 8, "nu")
     trees = (spread, *(Run.open(folder).variables()["params"] for folder in (one, two)))
     spread, wanted, weights = (np.hstack([*map(np.ravel, jax.tree.leaves(t))]) for t in trees)
     # Adam turns the rounding noise of a gradient that should be zero into whole steps.
@@ -96,14 +96,8 @@ def test_two_hosts_train_and_evaluate_like_one_device(tmp_path):
 def stop_the_second_host(folder):
     from refexp.training import loop
 
-    rate = loop.learning_rate
-
-    def rate_and_signal(recipe, progress, total):
-        if progress.step == 8 and jax.process_index() == 1:
-            signal.raise_signal(signal.SIGTERM)
-        return rate(recipe, progress, total)
-
-    loop.learning_rate = rate_and_signal
+    if jax.process_index() == 1:
+        loop.Clock = clock_that_signals(9, signal.SIGTERM)
     train(folder, steps=50, micro_batches=2)
 
 

@@ -56,7 +56,7 @@ def test_training_ignores_padding_and_survives_awkward_scenes(name):
 def test_passes_through_jax_export_with_open_sizes(name):
     model = tiny(name)
     small = model.batch(make_scenes(2))[0]._replace(packing=None)
-    phrases = f"{len(model.run.encoder.reader.roles)}*s"
+    phrases = f"{len(model.run.preprocessor.phraser.roles)}*s"
     steps = small.steps and Steps(*["e, s"] * 5, "e, s, r")
     tokens = f"e, {phrases if steps else 1}, l"
     sizes = Batch("i, n, _", "i, n, _", "i, _", "i, n", "e", "e", tokens, tokens, "e, n", steps)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import refexp
-from refexp.explain import report
+from refexp.evaluation import report
 from tests.refexp.prediction.runs import predict, shapes_run
 from tests.scenes import TEXTS, make_scene
 

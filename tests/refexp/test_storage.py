@@ -14,7 +14,6 @@ from tests.refexp.training.runs import assert_same_weights, config, train
 from tests.scenes import make_scenes, tiny_config
 
 ODD = "exp [1] ** ?%20%s#é日本\\"
-CACHE = "cache [1] * ?%20%s#é日本"
 
 
 @pytest.fixture(scope="module")
@@ -47,11 +46,11 @@ def test_a_run_trains_and_resumes_under_any_name(stored, tmp_path, name):
 
 def test_the_cache_may_have_any_name(tmp_path):
     config = tiny_config("cnn")
-    config.train.steps, config.data.cache_dir = 1, str(tmp_path / CACHE)
+    config.train.steps, config.data.cache_dir = 1, str(tmp_path / ODD)
     config.data.shapes.update(train_scenes=4, val_scenes=2)
     score = refexp.train(config, tmp_path / "run")["best_validation_score"]
     assert refexp.evaluate(tmp_path / "run")["accuracy"] == score
-    assert any((tmp_path / CACHE / "shapes/records").iterdir())
+    assert any((tmp_path / ODD / "shapes/records").iterdir())
 
 
 @pytest.mark.parametrize("format", formats.NAMES)

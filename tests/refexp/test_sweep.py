@@ -1,18 +1,16 @@
 """Sweeps over the papers' tables."""
 
-import dataclasses
 import json
 
 import pytest
 
 import refexp
-from data_pipelines import prepare
+from refexp import sweep, tables
 from refexp.cli.main import main
 from refexp.config_files import load_config
-from refexp.models import build_model
-from refexp.sweep import command, summary, tables
+from refexp.registry import make_model
 from refexp.training import loop
-from refexp_core.scene import Expression
+from tests.data_pipelines import made_up
 
 TINY = {
     "data.shapes.train_scenes": "8",
@@ -26,8 +24,10 @@ TINY = {
 @pytest.mark.parametrize("name", tables.TABLES)
 def test_a_tables_rows_are_different_models(name):
     table = tables.TABLES[name]
-    configs = [command._config(row, table.dataset, 0, {}) for row in table.rows]
-    models = {repr(build_model(config.model.to_dict(), 10)) for config in configs}
+    configs = [
+        sweep._config(row, table.dataset, 0, {"text.require_glove": "false"}) for row in table.rows
+    ]
+    models = {repr(make_model(config.model, 10)) for config in configs}
     assert len(models) == len({row.folder for row in table.rows}) == len(table.rows)
 
 
@@ -52,20 +52,34 @@ def test_a_sweep_trains_each_seed_once_and_refuses_a_changed_config(tmp_path, ca
 
 
 def test_a_sweep_scores_the_data_as_it_is_now(tmp_path, monkeypatch):
-    table = tables.Table("shapes,small", (tables.Row("narrow", "cnn", {"width": "8"}),))
+    table = tables.Table("custom,small", (tables.Row("narrow", "cnn", {"width": "8"}),))
     monkeypatch.setitem(tables.TABLES, "tiny", table)
-    before = refexp.run_sweep("tiny", tmp_path, seeds=[0], overrides=TINY)["rows"]["narrow"]
-    load = prepare.load_split
+    source = tmp_path / "data"
+    fields = {"data.source": str(source), "data.features": "labels", "train.steps": "2"}
 
-    def with_one_candidate(data, split):
-        scene, *_ = scenes = load(data, split)
-        alone = {"boxes": scene.boxes[:1], "labels": scene.labels[:1]}
-        edited = dataclasses.replace(scene, **alone, expressions=(Expression("e", "it", (0,)),))
-        return [edited] if split == "valB" else scenes
+    def figures(test_boxes):
+        """Each box is meant once, and the CNN reads no words, so it does as well as chance."""
+        splits = {"train": 2, "val": 2, "test": test_boxes}
+        boxes = [(i, split, 40 * j) for i, split in enumerate(splits) for j in range(splits[split])]
+        coco = {
+            "images": [
+                {"id": i, "file_name": f"{i}.png", "width": 99, "height": 99} for i in range(3)
+            ],
+            "categories": [{"id": 1, "name": "cup"}],
+            "annotations": [
+                {"id": number, "image_id": i, "category_id": 1, "bbox": [x, 9, 20, 20]}
+                for number, (i, _, x) in enumerate(boxes)
+            ],
+        }
+        made_up.write_json(source / "boxes.json", coco)
+        rows = (f"{i}.png,cup {x},{x},9,20,20,{split}" for i, split, x in boxes)
+        (source / "expressions.csv").write_text(
+            "\n".join(["image,expression,x,y,w,h,split", *rows])
+        )
+        return refexp.run_sweep("tiny", tmp_path, seeds=[0], overrides=fields)["rows"]["narrow"]
 
-    monkeypatch.setattr(prepare, "load_split", with_one_candidate)
-    after = refexp.run_sweep("tiny", tmp_path, seeds=[0], overrides=TINY)["rows"]["narrow"]
-    assert before["valB"]["mean"] < after["valB"]["mean"] == after["valB"]["chance"] == 100
+    before, after = figures(2)["test"], figures(1)["test"]
+    assert before["mean"] < after["mean"] == after["chance"] == 100
 
 
 def test_a_sweep_replaces_no_notes(tmp_path):
@@ -83,10 +97,10 @@ def test_the_table_has_means_and_sample_deviations():
         return {"val": {"accuracy": accuracy, "chance": 0.2, "by_category": parts, **more}}
 
     rows = {
-        "three": summary.over_seeds([splits(0.5), splits(0.6), splits(0.7)]),
-        "one": summary.over_seeds([splits(0.25, set_accuracy=0.125, set_chance=0.1)]),
+        "three": sweep.over_seeds([splits(0.5), splits(0.6), splits(0.7)]),
+        "one": sweep.over_seeds([splits(0.25, set_accuracy=0.125, set_chance=0.1)]),
     }
-    assert summary.as_markdown(rows).splitlines() == [
+    assert sweep.as_markdown(rows).splitlines() == [
         r"|        | val         | val a\|b    | val set |",
         r"| ------ | ----------- | ----------- | ------- |",
         r"| three  | 60.0 ± 10.0 | 100.0 ± 0.0 |         |",
@@ -113,12 +127,12 @@ def test_mistakes_are_refused_before_any_training(tmp_path, arguments, cause):
 
 def test_the_full_models_row_is_the_bundled_config():
     row = tables.TABLES["mganet_5"].rows[2]
-    assert command._config(row, "clevr_ref", 0, {}) == load_config("mganet:clevr_ref", {})
+    assert sweep._config(row, "clevr_ref", 0, {}) == load_config("mganet:clevr_ref", {})
     assert load_config("mganet:clevr_ref", {}).model.steps == int(row.label[-1])
 
 
 def test_a_field_reaches_the_rows_that_have_it():
     cnn, *_, logic = rows = tables.TABLES["sgmn_1"].rows
     overrides = {"text.glove": "glove.txt", "model.embedding_size": "300", "model.typo": "1"}
-    assert command._meant_for(logic, rows, overrides) == overrides
-    assert command._meant_for(cnn, rows, overrides) == {"model.typo": "1"}
+    assert sweep._meant_for(logic, rows, overrides) == overrides
+    assert sweep._meant_for(cnn, rows, overrides) == {"model.typo": "1"}

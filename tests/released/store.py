@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import refexp
-from refexp.models import MODELS
+from refexp.registry import MODELS
 from refexp_core.scene import Expression, Scene
 from tests.scenes import RANKING, make_scenes, tiny_config
 

@@ -10,14 +10,14 @@ import pytest
 from flax import traverse_util
 from safetensors.numpy import load_file
 
-from refexp_core.batching.batcher import Batcher
-from refexp_core.batching.encoder import Encoder
+from refexp_core.batching.batcher import Batcher, Preprocessor
 from refexp_core.layers import ImageGraph
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.phrasing import Phraser
 from refexp_core.text.tokens import PAD, UNKNOWN, Vocabulary
 from sgmn_jax import SGMN
 from sgmn_jax.modules import nearest_neighbours
+from tests.scenes import examples_of
 
 RENAMES = {
     "encoder.embedding": "seq_encoder.embedding.weight",
@@ -66,7 +66,7 @@ def expected(reference):
 
 
 @pytest.fixture(scope="module")
-def padded(expected):
+def batch(expected):
     scenes = [
         Scene(
             str(index),
@@ -77,35 +77,31 @@ def padded(expected):
         )
         for index, case in enumerate(expected["cases"])
     ]
-    encoder = Encoder(Reader("triples"), Vocabulary([PAD, UNKNOWN, *expected["vocabulary"][2:]]))
-    [padded] = Batcher(encoder, expected["opt"]["dim_input_vis_feat"], pairs=False).once(scenes)
-    assert len(padded.examples[0]) == 8
-    return padded
-
-
-def cases(expected, padded):
-    return enumerate(expected["cases"][int(scene.id)] for scene, _ in padded.examples[0])
+    words = Vocabulary([PAD, UNKNOWN, *expected["vocabulary"][2:]])
+    known = Preprocessor(Phraser("triples"), words, None, expected["opt"]["dim_input_vis_feat"])
+    batch = Batcher(examples_of(scenes, known.phraser), known, pairs=False).whole()
+    assert batch.expression_mask.sum() == 8
+    return batch
 
 
 def test_the_parser_gives_the_references_phrases(expected):
     for case in expected["cases"]:
-        phrases = Reader("triples").read(case["expression"]).phrases
+        phrases = Phraser("triples").read(case["expression"]).phrases
         assert sorted(map(" ".join, phrases)) == sorted(step["words"] for step in case["steps"])
 
 
-def test_neighbours(expected, padded):
-    [batch] = padded.batches
+def test_neighbours(expected, batch):
     images = ImageGraph(batch)
     objects, _, real = (np.asarray(images.nodes.unpack(x)) for x in nearest_neighbours(images, 5))
-    for row, case in cases(expected, padded):
+    for row, case in enumerate(expected["cases"]):
         image = batch.image_index[row]
         found = [j[mask].tolist() for j, mask in zip(objects[image], real[image], strict=True)]
         assert found[: len(case["neighbours"])] == case["neighbours"]
 
 
 @pytest.mark.parametrize("location", [True, False])
-def test_scores(reference, expected, padded, location):
-    sizes, [batch] = expected["opt"], padded.batches
+def test_scores(reference, expected, batch, location):
+    sizes = expected["opt"]
     model = SGMN(
         vocabulary_size=sizes["vocab_size"],
         embedding_size=sizes["word_embedding_size"],
@@ -117,6 +113,6 @@ def test_scores(reference, expected, padded, location):
     for file, kind in [("weights", "largest_magnitude"), ("weights_saturated", "saturated")]:
         variables = from_release(load_file(reference / f"sgmn/{file}.safetensors"), like)
         scores = apply(variables, batch).scores
-        for row, case in cases(expected, padded):
+        for row, case in enumerate(expected["cases"]):
             wanted = case["scores"][kind]["with_location" if location else "without_location"]
             np.testing.assert_allclose(scores[row, : len(wanted)], wanted, atol=1e-5, rtol=0)

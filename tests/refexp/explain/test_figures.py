@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from refexp.explain import tree
-from refexp.prediction.objects import EncodedImage
+from refexp.result import EncodedImage
 from refexp_core.text.graph import Edge, LanguageGraph, Node
 from tests.refexp.prediction.runs import MODELS, predict
 from tests.scenes import TEXTS, make_scene

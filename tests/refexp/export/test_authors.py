@@ -12,8 +12,8 @@ import torch
 
 import refexp
 from data_pipelines.prepare import load_split
-from data_pipelines.settings import DataSettings
 from refexp.cli.main import main
+from refexp.config_files import load_config
 from refexp.run import Run
 from refexp_core.errors import InputError
 from tests.refexp.export.trained import documented
@@ -78,7 +78,7 @@ def test_an_export_gives_the_authors_their_files_back(download, tmp_path):
 
     refexp.import_run("out/best.pth", "again")
     first, again = Run.open("run"), Run.open("again")
-    assert again.settings == first.settings
+    assert again.config == first.config
     jax.tree.map(np.testing.assert_array_equal, again.variables(), first.variables())
 
 
@@ -87,8 +87,8 @@ def test_the_run_has_the_authors_words_and_features(download):
     refexp.import_run("best.pth", "run")
     run = Run.open("run")
     assert (run.model.pool_length, run.model.phrasing) == (55, "mganet_release")
-    assert run.settings.data.features == "timm/resnet101.tv_in1k"
-    assert run.settings.data.resnet.jpeg_crops
+    assert run.config.data.features == "timm/resnet101.tv_in1k"
+    assert run.config.data.resnet.jpeg_crops
     boxes, features = [[0, 0, 9, 9], [20, 5, 9, 9]], np.eye(2, 1024)
     prediction = refexp.load("run").predict((480, 320), "The big zebra", boxes, features)
     assert prediction.unknown_words == ["zebra"]
@@ -103,7 +103,7 @@ def test_training_goes_on_from_an_import(download, tmp_path):
     exec(setup, names)
     config = names["config"]
     config.train.steps = 1
-    scenes = load_split(DataSettings.from_dict(config.data.to_dict()), "val")
+    scenes = load_split(load_config(config).data, "val")
     result = refexp.train(config, "runs/further", scenes=scenes)
     assert result["step"] == 1
     before, after = (Run.open(f"runs/{x}").variables()["params"] for x in ("authors", "further"))

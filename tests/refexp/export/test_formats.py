@@ -16,11 +16,11 @@ import torch
 
 import refexp
 from refexp.cli.main import main
-from refexp.export import command, formats
+from refexp.export import bundle, formats
 from refexp.export.portable.inputs import InputMaker
 from refexp.export.portable.pytorch import load_model
-from refexp.weights import to_tensors
 from refexp.run import Run
+from refexp.weights import to_tensors
 from refexp_core.errors import InputError
 from tests.refexp.export.trained import (
     BATCHES,
@@ -123,9 +123,7 @@ def test_safetensors_predicts_from_a_folder_or_a_hugging_face_name(logic, monkey
 
 def test_the_documented_names_are_those_in_the_file(model):
     table = DOCS.read_text().split("## Names and layouts")[1].split("\n## ")[0]
-    [row] = (
-        r for r in table.splitlines() if r.startswith(f"| `{model.run.settings.model['name']}`")
-    )
+    [row] = (r for r in table.splitlines() if r.startswith(f"| `{model.run.config.model.name}`"))
     layers = re.findall(r"`(.+?)`", row)[1:]
     for name in safetensors.numpy.load_file(model.export("safetensors") / "model.safetensors"):
         assert any(fnmatchcase(f"{name}.", f"{layer}.*") for layer in layers), name
@@ -140,7 +138,7 @@ def test_there_and_back_gives_the_same_weights(model, tmp_path):
 
 def test_pytorch_trains_as_jax_does(model):
     """From the same start, with the same Adam, the losses stay together."""
-    folder, recipe = model.export("torch"), model.run.settings.train
+    folder, recipe = model.export("torch"), model.run.config.train
     module = load_model(folder).train()
     module.load_state_dict({n: torch.tensor(x) for n, x in to_tensors(model.untrained).items()})
     inputs = InputMaker.open(folder)([as_image(scene) for scene in model.scenes])
@@ -190,7 +188,7 @@ def test_wrong_scores_fail_and_leave_nothing(logic, monkeypatch, tmp_path):
     as_torch = target.as_torch
     monkeypatch.setattr(target, "as_torch", lambda x: {n: t * 1.1 for n, t in as_torch(x).items()})
     with pytest.raises(InputError, match="differ from JAX's by"):
-        command.export_run(logic.workdir, "torch", tmp_path / "new")
+        refexp.export_run(logic.workdir, "torch", tmp_path / "new")
     assert not list(tmp_path.iterdir())
 
 
@@ -199,9 +197,9 @@ def test_an_interrupted_export_leaves_nothing(logic, monkeypatch, tmp_path, erro
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(command.companions, "copy_input_code", fail)
+    monkeypatch.setattr(bundle, "copy_input_code", fail)
     with pytest.raises(type(error)):
-        command.export_run(logic.workdir, "torch", tmp_path / "new")
+        refexp.export_run(logic.workdir, "torch", tmp_path / "new")
     assert not list(tmp_path.iterdir())
 
 
@@ -209,7 +207,7 @@ def test_an_interrupted_export_leaves_nothing(logic, monkeypatch, tmp_path, erro
 def test_an_export_replaces_nothing(logic, tmp_path, output):
     (tmp_path / "mine").write_text("kept")
     with pytest.raises(InputError, match="exists already"):
-        command.export_run(logic.workdir, "torch", tmp_path / output)
+        refexp.export_run(logic.workdir, "torch", tmp_path / output)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["kept"]
 
 
@@ -218,13 +216,13 @@ def test_a_missing_extra_says_what_to_install(logic, monkeypatch, tmp_path, form
     monkeypatch.setitem(sys.modules, package, None)
     monkeypatch.delitem(sys.modules, f"refexp.export.formats.{format}", raising=False)
     with pytest.raises(InputError, match=rf"needs {package}: pip install 'refexp-jax\[{format}\]'"):
-        command.export_run(logic.workdir, format, tmp_path / "new")
+        refexp.export_run(logic.workdir, format, tmp_path / "new")
     assert not list(tmp_path.iterdir())
 
 
 def test_an_unknown_format_lists_the_known(logic, tmp_path):
     with pytest.raises(InputError, match=r"'tflite'.*safetensors, torch, onnx"):
-        command.export_run(logic.workdir, "tflite", tmp_path / "new")
+        refexp.export_run(logic.workdir, "tflite", tmp_path / "new")
 
 
 @pytest.mark.parametrize(

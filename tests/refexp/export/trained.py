@@ -15,10 +15,9 @@ import refexp
 from refexp.checkpoints import Progress
 from refexp.devices import Devices
 from refexp.export.portable.inputs import InputMaker
-from refexp.settings import Settings
-from refexp.training.start import initial_variables, new_run
-from refexp.training.step import initial_state, make_train_step
-from tests.scenes import RANKING, TEXTS, make_scene, make_scenes, tiny_config
+from refexp.training.start import initial_variables
+from refexp.training.step import Clock, make_state, make_train_step
+from tests.scenes import RANKING, TEXTS, batcher_of, make_scene, make_scenes, new_run, tiny_config
 
 DOCS = Path(__file__).parents[3] / "docs/porting.md"
 MODELS = ("mganet", "sgmn", "logic")
@@ -64,21 +63,23 @@ class Trained:
         self.folder, self.workdir = folder, folder / "run"
         self.workdir.mkdir(parents=True)
         model, fields = VARIANTS.get(name, (name, {}))
-        settings = Settings.from_dict(tiny_config(model, **fields).to_dict())
-        self.scenes = make_scenes(4)
-        self.run = new_run(self.workdir, settings, self.scenes)
-        [self.padded] = self.run.batcher().once(self.scenes)
-        self.untrained = initial_variables(self.run.model, self.padded.batches[0], seed=0)
+        config, self.scenes = tiny_config(model, **fields), make_scenes(4)
+        config.train.update(schedule="constant", learning_rate=0.02)
+        self.run = new_run(config, self.scenes, self.workdir)
+        batch = batcher_of(self.run, self.scenes).whole()
+        self.untrained = initial_variables(self.run.model, batch, seed=0)
 
         devices = Devices(jax.devices()[:1])
-        step = make_train_step(self.run.model, settings.train, devices)
-        state = devices.replicate(initial_state(self.untrained))
+        step = make_train_step(self.run.model, config.train, devices)
+        state = devices.replicate(make_state(config.train, self.untrained))
         self.losses = []
-        for _ in range(20):
-            state, loss = step(state, devices.distribute(self.padded.batches), 0.02, 0)
+        for number in range(20):
+            clock = Clock(number, 20, config.train.learning_rate, 0)
+            state, loss, _ = step(state, devices.distribute([batch]), clock)
             self.losses.append(float(loss))
         assert self.losses[-1] < self.losses[0]
-        self.variables, optimizer = jax.device_get(state)
+        state = jax.device_get(state)
+        self.variables, optimizer = state.variables, state.stored_optimizer()
         self.run.save()
         self.run.checkpoints.save(Progress(step=20), self.variables, optimizer, keep=1)
         self.export = functools.cache(self._export)
@@ -91,7 +92,7 @@ class Trained:
     @functools.cached_property
     def scores(self):
         """For each of `BATCHES`, from the model itself on a packed batch, as in evaluation."""
-        maker = InputMaker(self.run.encoder, self.run.feature_size)
+        maker = InputMaker(self.run.preprocessor)
         batch = maker.batch(BATCHES[0] + BATCHES[1], pairs=self.run.model.uses_pairs)
         scores = np.asarray(jax.jit(self.run.model.apply)(self.variables, batch).scores)
         return [scores[:-1], scores[-1:, :1]]

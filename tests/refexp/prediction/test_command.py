@@ -7,18 +7,17 @@ import pytest
 from PIL import Image
 
 import refexp
-from data_pipelines import prepare
 from refexp import demo
 from refexp.cli.main import main
 from refexp_core.text.parser import parse
-from tests.refexp.prediction.runs import shapes_run
+from tests.refexp.prediction.runs import picture_of, shapes_run
 
 
 @pytest.fixture
 def example(tmp_path_factory, tmp_path):
     """The flags that name the run and its first scene, the run, and that scene."""
     run, (scene, *_) = shapes_run(tmp_path_factory)
-    image, boxes = prepare.image_folder(run.settings.data) / scene.image, tmp_path / "boxes.json"
+    image, boxes = picture_of(run, scene), tmp_path / "boxes.json"
     boxes.write_text(json.dumps(scene.boxes.tolist()))
     return (
         ["predict", f"--workdir={run.folder}", f"--image={image}", f"--boxes={boxes}"],

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 
 import h5py
@@ -8,26 +7,24 @@ from PIL import Image
 
 from data_pipelines import detector
 from data_pipelines.features.extractor import PatchExtractor
-from data_pipelines.settings import DataSettings, ResNetSettings
+from data_pipelines.features.resnet import ResNetExtractor
+from data_pipelines.settings import ResNetSettings
 from refexp import InputError
-from refexp.prediction import objects
+from refexp.config import complete
 from refexp.prediction.objects import ObjectEncoder
 from refexp.prediction.predictor import Predictor
-from refexp.settings import Settings
-from refexp_core.batching.encoder import Encoder
-from refexp_core.text.tokens import Vocabulary
+from refexp_core.text.tokens import LabelVocabulary, Vocabulary
 from tests.data_pipelines import made_up
-from tests.refexp.prediction.runs import predictor_of, with_data
-from tests.scenes import FEATURE_SIZE
+from tests.refexp.prediction.runs import predictor_of, run_on
+from tests.scenes import FEATURE_SIZE, tiny
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 BOXES = [[5, 5, 20, 10], [30, 12, 10, 25]]
 RESNET = "timm/resnet101.tv_in1k"
 
 
-def encoder(features="patch", size=12, **fields):
-    data = {"dataset": "custom", "features": features, "patch_size": 2} | fields
-    return ObjectEncoder(DataSettings(**data), size)
+def encoder(features="patch", **fields):
+    return ObjectEncoder(run_on(12, features=features, patch_size=2, **fields))
 
 
 def test_every_form_of_image_and_boxes_gives_the_same_features(tmp_path):
@@ -124,13 +121,18 @@ def test_bad_input_is_refused_with_its_cause(features, arguments, cause):
 def test_a_run_on_mganets_release_extracts_as_the_release_did(features, tmp_path, monkeypatch):
     (tmp_path / "train_refexp_detect_idx.h5").touch()
     asked = []
-    monkeypatch.setattr(objects, "load_extractor", lambda d: asked.append(d) or PatchExtractor(2))
+
+    def extract(self, *given):
+        asked.append((self.data.features, self.data.resnet))
+        return PatchExtractor(2)(*given)
+
+    monkeypatch.setattr(ResNetExtractor, "__call__", extract)
     data = {"dataset": "clevr_ref", "source": str(tmp_path), "features": features}
-    data["resnet"] = {"pooling": "roi_align"}
-    stored = Settings.from_dict({"model": {"name": "mganet"}, "data": data}).to_dict()
+    run = run_on(12, **data, resnet={"pooling": "roi_align"})
     (tmp_path / "train_refexp_detect_idx.h5").unlink()  # as on another machine
-    ObjectEncoder(Settings.from_dict(stored).data, 12).encode(PIXELS, BOXES, None)
-    assert [(d.features, d.resnet) for d in asked] == [(RESNET, ResNetSettings(jpeg_crops=True))]
+    run.config = complete(run.config.to_dict())
+    ObjectEncoder(run).encode(PIXELS, BOXES, None)
+    assert asked == [(RESNET, ResNetSettings(jpeg_crops=True, mganet_normalization=True))]
 
 
 def test_the_detector_loads_once_and_may_find_nothing(monkeypatch):
@@ -155,11 +157,9 @@ def test_an_image_encoded_with_other_features_is_refused():
 
 
 def test_a_run_on_labels_reads_them_from_the_boxes_and_names_the_unknown():
-    base = with_data("cnn", features="labels")
-    labels = Vocabulary((*Vocabulary().names, "cube", "red"))
+    labels = LabelVocabulary((*Vocabulary().names, "cube", "red"))
     assert len(labels) == FEATURE_SIZE
-    reading = Encoder(base.run.encoder.reader, base.run.encoder.words, labels)
-    predictor = Predictor(dataclasses.replace(base.run, encoder=reading), base._variables)
+    predictor = Predictor(run_on(FEATURE_SIZE, labels, features="labels"), tiny("cnn").variables)
     boxes = [{"bbox": BOXES[0], "labels": ["cube", "red"]}, {"bbox": BOXES[1], "labels": ["cat"]}]
     prediction = predictor.predict((60, 40), "the cube", boxes)
     multi_hot = np.array([[0, 0, 0, 0, 1, 1], [0] * 6])

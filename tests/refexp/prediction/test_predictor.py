@@ -5,19 +5,25 @@ import numpy as np
 import pytest
 
 from refexp import InputError
+from refexp.data import Data
 from refexp.devices import Devices
 from refexp.evaluation.evaluator import Evaluator
-from refexp.prediction.chunks import chunks
+from refexp_core.batching.plans import prediction_batches
 from refexp_core.text.parser import parse
 from tests.refexp.prediction.runs import MODELS, predict, predictor_of
-from tests.scenes import TEXTS, make_scene, tiny
+from tests.scenes import TEXTS, batcher_of, make_scene, tiny
 
 SCENE = make_scene("five", 5, TEXTS)
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_scores_and_answers_are_those_of_evaluation(model):
-    for answer in Evaluator(tiny(model).run, [SCENE], Devices()).answers(tiny(model).variables):
+    evaluator = Evaluator(
+        tiny(model).run, Data(tiny(model).config).evaluation("", [SCENE]), Devices()
+    )
+    answers = list(evaluator.answers(tiny(model).variables))
+    assert len(answers) == len(TEXTS)
+    for answer in answers:
         prediction = predict(model, SCENE, answer.expression.text)
         np.testing.assert_allclose(prediction.scores, answer.scores, atol=1e-5)
         np.testing.assert_allclose(prediction.logits, answer.logits, atol=1e-4)
@@ -43,12 +49,12 @@ def test_other_sentences_and_object_counts_compile_nothing(model):
 
 
 def test_a_long_sentence_pads_no_other_and_a_crowd_comes_in_small_chunks():
-    run = tiny("mganet").run
-    readings = [run.encoder.reader.read(text) for text in ["red", "red " * 300, "blue"]]
-    lengths = {tuple(p): b.tokens.shape[-1] for p, b in chunks(run.batcher(), SCENE, readings)}
+    def batches(objects, *texts):
+        return prediction_batches(batcher_of(tiny("mganet").run, [make_scene("s", objects, texts)]))
+
+    lengths = {tuple(p): b.tokens.shape[-1] for p, b in batches(5, "red", "red " * 300, "blue")}
     assert lengths == {(0, 2): 64, (1,): 512}
-    crowd = make_scene("crowd", 300, [])
-    assert [p for p, _ in chunks(run.batcher(), crowd, readings[::2])] == [[0], [1]]
+    assert [places for places, _ in batches(300, "red", "blue")] == [[0], [1]]
 
 
 @pytest.mark.parametrize("model", MODELS[:4])

@@ -9,7 +9,7 @@ from data_pipelines import prepare
 from data_pipelines.boxes import pairwise_iou
 from refexp.cli.main import main
 from tests.data_pipelines.test_detector import variant
-from tests.refexp.prediction.runs import shapes_run
+from tests.refexp.prediction.runs import picture_of, shapes_run
 
 
 @pytest.mark.slow
@@ -35,9 +35,9 @@ def test_trained_on_a_resnets_features_it_gives_the_scores_of_eval(
     answers = json.loads((tmp_path / "answers.json").read_text())
 
     predictor = refexp.load(tmp_path / "run")
-    data, compared = predictor.run.settings.data, 0
+    data, compared = predictor.run.config.data, 0
     for scene in prepare.load_split(data, "val")[:4]:
-        image = predictor.encode(prepare.image_folder(data) / scene.image, scene.boxes)
+        image = predictor.encode(picture_of(predictor.run, scene), scene.boxes)
         np.testing.assert_allclose(image.scene.features, scene.features, rtol=1e-4, atol=1e-5)
         for expression in (e for e in scene.expressions if e.id in answers):
             scores = predictor.predict(image, expression.text).scores

@@ -5,28 +5,27 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from data_pipelines.settings import DataSettings
 from refexp.export.portable.inputs import InputMaker
 from refexp.prediction.objects import ObjectEncoder
-from refexp_core.batching.encoder import Encoder
+from refexp_core.batching.batcher import Preprocessor
 from refexp_core.errors import InputError
 from refexp_core.text.phrasing import Phraser
 from refexp_core.text.tokens import LabelVocabulary, Vocabulary
-from tests.scenes import tiny_config
+from tests.refexp.prediction.runs import run_on
 
 SIZE, MARKERS = (480, 320), Vocabulary().names
 
 
 def exported(boxes, labels, known=("cup", "red")):
-    vocabulary = Vocabulary((*MARKERS, *known))
-    encoder = Encoder(Reader(tiny_config("cnn").model.phrasing), Vocabulary(), vocabulary)
+    vocabulary = LabelVocabulary((*MARKERS, *known))
+    preprocessor = Preprocessor(Phraser("sentence"), Vocabulary(), vocabulary, len(vocabulary))
     image = {"size": SIZE, "boxes": boxes, "labels": labels, "expressions": ["the cup"]}
-    return InputMaker(encoder, len(vocabulary))([image])
+    return InputMaker(preprocessor)([image])
 
 
 def predicted(boxes, labels):
     entries = [{"bbox": box, "labels": names} for box, names in zip(boxes, labels, strict=True)]
-    return ObjectEncoder(DataSettings("custom"), 6).encode(SIZE, entries, None).scene
+    return ObjectEncoder(run_on(6)).encode(SIZE, entries, None).scene
 
 
 def test_both_clip_boxes():

@@ -1,12 +1,15 @@
 """Tiny runs, and what they leave behind."""
 
 import json
+import signal
 
 import jax
 import numpy as np
+import optax
 
 import refexp
 from refexp.run import Run
+from refexp.training.step import Clock, make_state
 from tests.scenes import make_scenes, tiny_config
 
 
@@ -30,3 +33,23 @@ def logged(folder, name):
 def assert_same_weights(folder, other):
     weights = (Run.open(path).variables("latest") for path in (folder, other))
     jax.tree.map(np.testing.assert_array_equal, *weights)
+
+
+def adam_state(folder, step, field):
+    """A checkpoint's `count`, `mu` or `nu`."""
+    run = Run.open(folder)
+    stored = run.checkpoints.restore(step, "optimizer")
+    return optax.tree.get(
+        make_state(run.config.train, run.variables(step), stored).optimizer, field
+    )
+
+
+def clock_that_signals(at, number):
+    """In place of `loop.Clock`: the process gets the signal during that step."""
+
+    def clock(step, *rest):
+        if step + 1 == at:
+            signal.raise_signal(number)
+        return Clock(step, *rest)
+
+    return clock

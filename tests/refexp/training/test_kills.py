@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import refexp
-from data_pipelines.prepare import load_split, prepare
+from data_pipelines.prepare import load_split
 from refexp.checkpoints import Checkpoints
-from refexp.settings import Settings
-from tests.refexp.training.runs import assert_same_weights, logged, train
+from refexp.data import prepare
+from tests.refexp.training.runs import adam_state, assert_same_weights, logged, train
 from tests.scenes import tiny_config
 
 pytestmark = pytest.mark.slow
@@ -24,7 +24,7 @@ RECIPE = {"steps": 130, "checkpoint_every": 2}
 def start(function, *arguments, **named):
     """Forked from a process that has done the imports, so that no kill is spent on those."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["refexp.training.train", "data_pipelines.records.builder"])
+    context.set_forkserver_preload(["refexp.training.train", "data_pipelines.records"])
     process = context.Process(target=function, args=arguments, kwargs=named)
     process.start()
     return process
@@ -69,7 +69,7 @@ def test_a_run_that_is_killed_twenty_times_ends_like_an_undisturbed_one(tmp_path
         killed_saving += attempt % 2 and saving()
         assert latest() >= reached >= before
         for step in checkpoints.steps():
-            assert checkpoints.restore(step, "optimizer")["count"] == step
+            assert adam_state(folder, step, "count") == step
     assert killed_saving >= 3
 
     train(folder, **RECIPE)
@@ -93,18 +93,18 @@ def contents(data):
 
 def test_preparation_that_is_killed_twenty_times_ends_like_an_undisturbed_one(tmp_path):
     configs = {name: shapes(tmp_path / name) for name in ("undisturbed", "killed")}
-    whole, data = (Settings.from_dict(config.to_dict()).data for config in configs.values())
+    whole, killed = configs.values()
     seconds = wait(start(prepare, whole), lambda: False)
     chance, kills = random.Random(0), 0
     while kills < KILLS:
-        process = start(prepare, data)
+        process = start(prepare, killed)
         wait(process, lambda: False, chance.uniform(0, seconds))
         if (status := kill(process)) == -signal.SIGKILL:
             kills += 1
         else:  # it got to the end on what the killed ones left
             assert status == 0
-            np.testing.assert_equal(contents(data), contents(whole))
-            shutil.rmtree(data.cache_dir)
+            np.testing.assert_equal(contents(killed.data), contents(whole.data))
+            shutil.rmtree(killed.data.cache_dir)
 
     for name, config in configs.items():
         refexp.train(config, tmp_path / f"{name} run")

@@ -17,6 +17,7 @@ from refexp import InputError
 from refexp.checkpoints import Progress
 from refexp.run import Run
 from refexp.training import loop
+from refexp.training.step import Clock
 from tests.refexp.training.runs import assert_same_weights, config, logged, train
 from tests.scenes import make_scene, make_scenes
 
@@ -24,16 +25,12 @@ from tests.scenes import make_scene, make_scenes
 def train_until_signal(folder, number):
     """Trains in a process without TensorFlow, which gets the signal during step 10."""
     script = f"""
-import os, runpy, sys
+import sys
 sys.modules["tensorflow"] = None
 from refexp.training import loop
-rate = loop.learning_rate
-def rate_and_signal(recipe, progress, total):
-    if progress.step == 9:
-        os.kill(os.getpid(), {int(number)})
-    return rate(recipe, progress, total)
-loop.learning_rate = rate_and_signal
-runpy.run_path({__file__!r})["train"]({str(folder)!r})
+from tests.refexp.training.runs import clock_that_signals, train
+loop.Clock = clock_that_signals(10, {int(number)})
+train({str(folder)!r})
 """
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
@@ -69,6 +66,17 @@ def test_keeps_the_best_and_the_latest_checkpoints(undisturbed):
     assert any((undisturbed / "tensorboard").glob("events.out.tfevents.*"))
 
 
+def test_plateau_cuts_the_rate_after_each_validation_without_a_better_score(tmp_path):
+    train(tmp_path, validate_every=2)
+    scores = [score for _, score in logged(tmp_path, "validation/accuracy")]
+    stale = [score <= max(scores[:i], default=-1) for i, score in enumerate(scores)]
+    wanted = 0.005 * 0.1 ** np.cumsum([0, *stale[:-1]])
+    assert wanted[-1] < 0.005
+    np.testing.assert_allclose(
+        [x for _, x in logged(tmp_path, "train/learning_rate")], wanted, 1e-5
+    )
+
+
 def test_a_moved_run_trains_longer_as_if_planned_so(copy, tmp_path):
     assert train(copy, steps=18)["step"] == 18
     train(tmp_path / "planned", steps=18)
@@ -90,7 +98,9 @@ def test_a_finished_run_is_left_alone(copy, undisturbed):
 
 def test_a_changed_config_is_refused_by_field(copy):
     before = (copy / "config.json").read_text()
-    with pytest.raises(InputError, match=r"train\.learning_rate \(0.005, now 0.5\), train\.beta1"):
+    with pytest.raises(
+        InputError, match=r"train\.beta1 .*, train\.learning_rate \(0.005, now 0.5\)"
+    ):
         train(copy, learning_rate=0.5, beta1=0.5, steps=20)
     with pytest.raises(InputError, match="started for 12 steps"):
         train(copy, steps=11)
@@ -100,10 +110,10 @@ def test_a_changed_config_is_refused_by_field(copy):
 
 
 def test_a_non_finite_loss_leaves_the_last_good_checkpoint(copy, monkeypatch):
-    rate = loop.learning_rate
-    monkeypatch.setattr(
-        loop, "learning_rate", lambda *given: np.nan if given[1].step == 16 else rate(*given)
-    )
+    def clock(step, total, rate, seed):
+        return Clock(step, total, np.nan if step == 16 else rate, seed)
+
+    monkeypatch.setattr(loop, "Clock", clock)
     with pytest.raises(InputError, match=r"loss is nan at step 18.*checkpoint is step 16"):
         train(copy, steps=30)
     weights = Run.open(copy).variables("latest")

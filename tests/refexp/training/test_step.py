@@ -1,4 +1,3 @@
-import dataclasses
 import os
 import re
 import subprocess
@@ -6,36 +5,41 @@ import sys
 
 import jax
 import numpy as np
+import optax
 import pytest
 
 from refexp.checkpoints import Progress
 from refexp.devices import Devices
-from refexp.settings import TrainSettings
+from refexp.optimizer import make_schedule
 from refexp.training.loop import after_validation
-from refexp.training.step import initial_state, learning_rate, loss_and_gradients, make_train_step
-from refexp_core.batching.shapes import least_shape
-from refexp_core.batching.share import Group
-from tests.scenes import ALL_MODELS, make_scenes, tiny
+from refexp.training.step import Clock, loss_and_gradients, make_state, make_train_step
+from refexp_core.batching.plans import TrainingPlan
+from tests.scenes import ALL_MODELS, batcher_of, make_scenes, tiny, tiny_config
 
 
 def batches_of(name, count):
     """Seven images, so that with eight devices one has nothing to do."""
-    batcher = tiny(name).run.batcher(count)
-    shares = batcher.split([Group(scene, scene.expressions) for scene in make_scenes(7)])
-    return batcher.pad(shares, least_shape(shares)).batches
+    batcher = batcher_of(tiny(name).run, make_scenes(7))
+    plan = TrainingPlan(batcher, count, seed=0, images=7, group_size=0, pairs=0)
+    return [plan.batch(shard) for shard in range(count)]
 
 
 def step_and_arguments(name, count, **fields):
     model, devices = tiny(name), Devices(jax.devices()[:count])
-    recipe = dataclasses.replace(model.settings.train, **fields)
+    recipe = model.config.train.copy_and_resolve_references()
+    recipe.update(fields)
     batches = devices.distribute(batches_of(name, count * recipe.micro_batches))
-    state = devices.replicate(initial_state(model.variables))
-    return make_train_step(model.model, recipe, devices), (state, batches, 1e-3, 0)
+    state = devices.replicate(make_state(recipe, model.variables))
+    return make_train_step(model.model, recipe, devices), (state, batches, Clock(0, 12, 1e-3, 0))
 
 
 def step_on(name, count, **fields):
     step, arguments = step_and_arguments(name, count, **fields)
-    return jax.device_get(step(*arguments))
+    return jax.device_get(step(*arguments)[:2])
+
+
+def first_moments(state):
+    return optax.tree.get(state.optimizer, "mu")
 
 
 def flat(tree):
@@ -54,9 +58,9 @@ def compare_eight_devices_with_one(name):
         # Adam turns the rounding noise of a gradient that should be zero into a whole step.
         assert_close(a[abs(moment) > 1e-5], b[abs(moment) > 1e-5])
 
-    moments = one.optimizer["mu"]
+    moments = first_moments(one)
     assert sum((abs(moment) > 1e-5).sum() for moment in jax.tree.leaves(moments)) > 1000
-    jax.tree.map(assert_close, eight.optimizer["mu"], moments)
+    jax.tree.map(assert_close, first_moments(eight), moments)
     jax.tree.map(assert_close, eight.variables["batch_stats"], one.variables["batch_stats"])
     jax.tree.map(assert_same_update, eight.variables["params"], one.variables["params"], moments)
 
@@ -89,7 +93,7 @@ def test_micro_batches_add_up_to_the_gradient_of_the_mean_loss():
 
     state, accumulated = step_on("cnn", 1, micro_batches=3, clip_value=0.0, beta1=0.0)
     assert accumulated == pytest.approx(loss, abs=1e-5)
-    np.testing.assert_allclose(flat(state.optimizer["mu"]), gradient, atol=1e-5)
+    np.testing.assert_allclose(flat(first_moments(state)), gradient, atol=1e-5)
     statistics = (flat(tree["batch_stats"]) for tree in (state.variables, variables))
     np.testing.assert_allclose(*statistics, rtol=1e-5, atol=1e-6)
 
@@ -99,7 +103,7 @@ def test_a_bfloat16_step_is_near_the_float32_one_and_keeps_float32_weights():
         step_on("cnn_lstm", 1, precision=name, clip_value=0.0) for name in ("float32", "bfloat16")
     )
     assert rounded_loss == pytest.approx(exact_loss, rel=0.02)
-    wanted, gradient = flat(exact.optimizer["mu"]), flat(rounded.optimizer["mu"])
+    wanted, gradient = flat(first_moments(exact)), flat(first_moments(rounded))
     assert 1e-4 < np.linalg.norm(gradient - wanted) / np.linalg.norm(wanted) < 0.2
     assert {leaf.dtype.name for leaf in jax.tree.leaves(rounded)} == {"float32", "int32"}
 
@@ -140,14 +144,15 @@ def test_a_step_has_the_precision_that_it_is_given(precision, wanted):
 
 
 def test_cosine_schedule_warms_up_and_falls():
-    recipe = TrainSettings(learning_rate=2.0, schedule="cosine", warmup_steps=3)
-    rates = [learning_rate(recipe, Progress(step), 100) for step in (0, 50, 99)]
+    recipe = tiny_config().train
+    recipe.update(schedule="cosine", warmup_steps=3)
+    rates = [float(make_schedule(recipe, 2.0, 100)(step)) for step in (0, 50, 99)]
     assert rates == pytest.approx([0.5, 1.0, 0.0], abs=1e-3)
 
 
 def test_the_rate_is_cut_after_three_validations_without_a_better_score():
-    recipe, progress, rates = TrainSettings(learning_rate=1.0, schedule="plateau"), Progress(), []
+    progress, cuts = Progress(), []
     for score in (0.5, 0.4, 0.6, 0.6, 0.5, 0.5, 0.5):
         progress = after_validation(progress, score, patience=3)
-        rates.append(learning_rate(recipe, progress, 100))
-    assert rates == pytest.approx([1, 1, 1, 1, 1, 0.1, 0.1])
+        cuts.append(progress.rate_cuts)
+    assert cuts == [0, 0, 0, 0, 0, 1, 1]

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from refexp_core.errors import InputError
-from refexp_core.errors import MAX_EDGES, MAX_NODES, MAX_TOKENS
+from refexp_core.errors import MAX_EDGES, MAX_NODES, MAX_TOKENS, InputError
 from refexp_core.text.graph import Edge, LanguageGraph, Node, Ordinal
 
 NODE = {"text": "cup", "head": "cup", "span": [0, 1]}

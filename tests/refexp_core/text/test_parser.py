@@ -3,8 +3,7 @@ import sys
 
 import pytest
 
-from refexp_core.errors import InputError
-from refexp_core.errors import MAX_NODES
+from refexp_core.errors import MAX_NODES, InputError
 from refexp_core.text.parser import parse, parse_or_none, single_node
 from refexp_core.text.tokens import split_words
 

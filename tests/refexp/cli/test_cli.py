@@ -11,15 +11,13 @@ import jax
 import pytest
 from PIL import Image
 
-import refexp
-from data_pipelines.settings import DataSettings
-from refexp import models
+from data_pipelines.readers import READERS
+from refexp import registry
 from refexp.cli.commands import COMMANDS
 from refexp.cli.main import main
-from refexp.configs import datasets
 from refexp.config_files import load_config
 from refexp.evaluation.evaluate import _moved
-from refexp.settings import Settings
+from tests.scenes import make_scenes, new_run, tiny_config
 
 TINY = [
     "--config=cnn_lstm:shapes,small",
@@ -112,12 +110,12 @@ def test_mistakes_in_a_config(capsys, tmp_path, arguments, message):
 
 
 @pytest.mark.parametrize("size", ["", ",small"])
-@pytest.mark.parametrize("model", models.MODELS)
+@pytest.mark.parametrize("model", registry.MODELS)
 def test_every_bundled_config_is_valid_and_survives_json(model, size):
-    for dataset in datasets.NAMES:
-        settings = Settings.from_dict(refexp.get_config(f"{model}:{dataset}{size}").to_dict())
-        assert Settings.from_dict(json.loads(json.dumps(settings.to_dict()))) == settings
-        assert type(models.build_model(settings.model, 10)) is models.MODELS[model]
+    for dataset in READERS:
+        config = load_config(f"{model}:{dataset}{size}")
+        assert load_config(json.loads(json.dumps(config.to_dict()))) == config
+        assert type(registry.make_model(config.model, 10)) is registry.MODELS[model]
 
 
 def test_a_users_config_file(tmp_path):
@@ -143,7 +141,7 @@ def test_a_users_config_file(tmp_path):
         ("c.unlock().train.stepz = 1", "unknown config field train.stepz;"),
         ("c.model.modules = (1, 2)", "model.modules must hold values like 'att'"),
         ("c = {'model': 'logic'}", "model.name is not set"),
-        ("c = {'model': {'name': 'cnn'}, 'data': 'shapes'}", "data must be of type dict"),
+        ("c = {'model': {'name': 'cnn'}, 'data': 'shapes'}", "data is a section"),
         ("c = None", "must define get_config(), which returns a config"),
     ],
 )
@@ -227,10 +225,11 @@ def test_a_closed_pipe_ends_quietly():
 
 
 def test_another_source_does_not_get_the_runs_pictures():
-    data = DataSettings("custom", source="/a", images="/pictures")
-    assert _moved(data, source="/a", features="").images == "/pictures"
-    assert _moved(data, source="/b", features="").images == ""
-    assert _moved(data, source="/b", images="/c", features="").images == "/c"
+    run = new_run(tiny_config("cnn"), make_scenes(1))
+    run.config.data.update(dataset="custom", source="/a", images="/pictures")
+    assert _moved(run, source="/a", features="").data.images == "/pictures"
+    assert _moved(run, source="/b", features="").data.images == ""
+    assert _moved(run, source="/b", images="/c", features="").data.images == "/c"
 
 
 def test_eval_names_its_devices(run, capsys):

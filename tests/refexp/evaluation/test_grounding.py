@@ -1,11 +1,13 @@
+import dataclasses
 import json
 
 import numpy as np
 import pytest
 
 import refexp
-from refexp import examples
+from data_pipelines.examples import NoExamples
 from refexp.config_files import load_config
+from refexp.data import Data
 from refexp.evaluation.metrics import Answer, summarise
 from refexp_core.scene import Expression, Scene
 from tests.data_pipelines.made_up_gqa import gqa
@@ -55,10 +57,11 @@ def test_the_mean_is_over_all_questions_and_accuracy_over_those_with_a_target(is
 
 
 def test_a_question_without_a_target_never_teaches_the_answer_none():
-    assert examples.select([answer((0,)).scene], sets=True, training=True) == (
-        [],
-        {"no_referent": 1},
-    )
+    scene = dataclasses.replace(answer((0,)).scene, features=np.ones((3, 2), np.float32))
+    data = Data(load_config("logic:shapes,small"))
+    assert data.selector(training=True).model.answers_with_sets
+    with pytest.raises(NoExamples, match=r"left out: 1 \(no referent\)$"):
+        data.training([scene])
 
 
 def test_accuracy_by_difficulty():
@@ -67,10 +70,10 @@ def test_accuracy_by_difficulty():
         return Answer(None, expression, np.array([1, 0]), np.array([1, 0]), False)
 
     assert summarise([graded(1, 0), graded(2, 0), graded(3, 1)])["by_difficulty"] == {
-        "1": {"accuracy": 1, "count": 1},
-        "2": {"accuracy": 1, "count": 1},
-        "3": {"accuracy": 0, "count": 1},
-        "2+": {"accuracy": 0.5, "count": 2},
+        "1": {"accuracy": 1, "chance": 0.5, "count": 1},
+        "2": {"accuracy": 1, "chance": 0.5, "count": 1},
+        "3": {"accuracy": 0, "chance": 0.5, "count": 1},
+        "2+": {"accuracy": 0.5, "chance": 0.5, "count": 2},
     }
 
 

@@ -9,10 +9,9 @@ import subprocess
 import pytest
 
 import refexp
-from data_pipelines import prepare
-from refexp.explain import report
+from refexp.evaluation import report
 from refexp_core.scene import Expression
-from tests.refexp.prediction.runs import shapes_run
+from tests.refexp.prediction.runs import picture_of, shapes_run
 
 MARKUP = '</q><script>document.title = "ran"</script><img src=x> $x^$ & "cube"'
 
@@ -49,7 +48,7 @@ def test_a_browser_shows_accuracies_and_galleries_and_users_text_as_text(
     tmp_path_factory, tmp_path
 ):
     run, (scene, *_) = shapes_run(tmp_path_factory)
-    image = prepare.image_folder(run.settings.data) / scene.image
+    image = picture_of(run, scene)
     answer = refexp.load(run.folder).predict(image, "the cube", scene.boxes).answer
     expressions = (
         Expression("right", "the cube", tuple(answer), "plain"),
