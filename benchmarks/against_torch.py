@@ -7,6 +7,7 @@ Both sides start from the same weights and get the same batches, at the papers' 
 """
 
 import argparse
+import itertools
 import json
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -16,44 +17,46 @@ import jax
 import numpy as np
 import torch
 
-from benchmarks.steps import Steps, groups_of, side_by_side
-from refexp.export import tensors
+from benchmarks.steps import Steps, side_by_side
+from refexp.cli.process import reuse_freed_memory
 from refexp.export.formats.torch import as_torch
 from refexp.export.portable import pytorch
 from refexp.export.portable.inputs import InputMaker
-from refexp_core.batching.batcher import Padded
+from refexp.weights import to_tensors
 
 MODELS = ("mganet", "sgmn", "logic")
 
 
 class TorchSteps:
     def __init__(self, steps: Steps, *, compiled: bool) -> None:
-        self._run, self._recipe = run, recipe = steps.run, steps.settings.train
+        self._steps, known = steps, steps.run.preprocessor
+        self._recipe = recipe = steps.run.config.train
         self._device = "cuda" if jax.default_backend() == "gpu" else "cpu"
-        sizes = {"vocabulary_size": len(run.encoder.words), "feature_size": run.feature_size}
-        config = SimpleNamespace(**run.settings.model, **sizes)
+        sizes = {"vocabulary_size": len(known.words), "feature_size": known.feature_size}
+        config = SimpleNamespace(**steps.run.config.model, **sizes)
         model: Any = pytorch.MODELS[config.name](config)
-        model.load_state_dict(as_torch(tensors.to_tensors(jax.device_get(steps.state.variables))))
+        model.load_state_dict(as_torch(to_tensors(jax.device_get(steps.state.variables))))
         self._model = model.to(self._device).train()
         betas = (recipe.beta1, recipe.beta2)
         self._adam = torch.optim.Adam(model.parameters(), recipe.learning_rate, betas, fused=True)
         if compiled:
             _compile(model)
 
-    def train(self, padded: Padded) -> Callable[[], Any]:
+    def train(self, number: int) -> Callable[[], Any]:
         """On the same examples, with no more padding than they need."""
-        groups = groups_of(padded)
+        examples = [(scene, e) for scene in self._steps.selection.scenes for e in scene.expressions]
+        chosen = [examples[i] for shard in self._steps.plan[number][0] for i in shard.expressions]
         images = [
             {
                 "size": (scene.width, scene.height),
                 "boxes": scene.boxes,
                 "features": scene.features,
-                "expressions": [expression.text for expression in expressions],
+                "expressions": [expression.text for _, expression in group],
             }
-            for scene, expressions in groups
+            for scene, group in itertools.groupby(chosen, key=lambda example: example[0])
         ]
-        arrays = InputMaker(self._run.encoder, self._run.feature_size)(images)
-        targets = np.array([e.referents for group in groups for e in group.expressions])
+        arrays = InputMaker(self._steps.run.preprocessor)(images)
+        targets = np.array([expression.referents for _, expression in chosen])
         arrays["referents"] = targets == np.arange(arrays["boxes"].shape[1])
         inputs = {name: torch.tensor(x, device=self._device) for name, x in arrays.items()}
         referents = inputs.pop("referents")
@@ -81,12 +84,11 @@ def _compile(model: Any) -> None:
 
 
 def compare(model: str, *, small: bool, compiled: bool) -> dict[str, Any]:
-    steps = Steps(model, small=small)
-    batches = [steps.batches[step] for step in range(3)]
+    steps = Steps.of_paper(model, small=small)
     sides: dict[str, Steps | TorchSteps] = {"jax_seconds": steps}
     for mode in ("eager", "compiled") if compiled else ("eager",):
         sides[f"torch_{mode}_seconds"] = TorchSteps(steps, compiled=mode == "compiled")
-    times = side_by_side({name: list(map(side.train, batches)) for name, side in sides.items()})
+    times = side_by_side({name: list(map(side.train, range(3))) for name, side in sides.items()})
     ours = times.pop("jax_seconds")
     return {
         "model": model,
@@ -104,6 +106,7 @@ def main() -> None:
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--compile", action=argparse.BooleanOptionalAction, default=True)
     flags = parser.parse_args()
+    reuse_freed_memory()
     for model in flags.models:
         print(json.dumps(compare(model, small=flags.small, compiled=flags.compile)), flush=True)
 

@@ -14,16 +14,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from flax import traverse_util
 from PIL import Image
 
 from data_pipelines.features import resnet
 from data_pipelines.features.extractor import PixelFeatures
-from data_pipelines.features.resnet import base, network
-from data_pipelines.features.resnet.weights import kernel_shapes
+from data_pipelines.features.resnet import network
+from data_pipelines.features.resnet.weights import Weights, kernel_shapes
 from data_pipelines.readers import clevr
-from data_pipelines.settings import ResNetSettings
+from data_pipelines.settings import DataSettings, ResNetSettings
+from refexp.cli.process import reuse_freed_memory
 
 _ATTRIBUTES = ("shape", "size", "colour", "material")  # in the order of an object's labels
 _RIDGE = 100.0
@@ -36,11 +38,12 @@ def speed(depth: int, objects: int, width: int, height: int, repeats: int) -> di
     corners = rng.integers(0, (width * 3 // 4, height * 3 // 4), (objects, 2))
     boxes = np.hstack([corners, rng.integers(16, (width // 4, height // 4), (objects, 2))])
     weights = _random_weights(depth, rng)
-    ways: dict[str, Callable[[Image.Image, np.ndarray], np.ndarray]] = {
-        "pytorch_crop": _pytorch_crops(depth),
-        "crop": resnet.build_extractor(weights, ResNetSettings("crop")),
-        "roi_align": resnet.build_extractor(weights, ResNetSettings("roi_align")),
-    }
+    ways: dict[str, Callable[[Image.Image, np.ndarray], np.ndarray]] = {}
+    ways["pytorch_crop"] = _pytorch_crops(depth)
+    for pooling in ("crop", "roi_align"):
+        settings = DataSettings("", resnet=ResNetSettings(pooling, mganet_normalization=True))
+        ways[pooling] = extractor = resnet.ResNetExtractor(settings)
+        extractor.weights = weights
     times: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(1 + repeats):  # in turns, so that drift reaches all alike
         for name, extract in ways.items():
@@ -54,7 +57,7 @@ def speed(depth: int, objects: int, width: int, height: int, repeats: int) -> di
     }
 
 
-def _random_weights(depth: int, rng: np.random.Generator) -> resnet.Weights:
+def _random_weights(depth: int, rng: np.random.Generator) -> Weights:
     params = {
         layer: {
             "kernel": rng.standard_normal(shape, np.float32) / float(np.prod(shape[:3])) ** 0.5,
@@ -62,7 +65,7 @@ def _random_weights(depth: int, rng: np.random.Generator) -> resnet.Weights:
         }
         for layer, shape in kernel_shapes(depth, last_stage=3).items()
     }
-    return resnet.Weights(depth, traverse_util.unflatten_dict(params), "random")
+    return Weights(depth, jax.device_put(traverse_util.unflatten_dict(params)))
 
 
 def _pytorch_crops(depth: int) -> Callable[[Image.Image, np.ndarray], np.ndarray]:
@@ -76,11 +79,12 @@ def _pytorch_crops(depth: int) -> Callable[[Image.Image, np.ndarray], np.ndarray
         layer_type="bottleneck" if network.has_bottlenecks(depth) else "basic",
     )
     model = ResNetModel(config).eval()
+    mean, deviation = np.array(resnet.MGANET_NORMALIZATION, np.float32)
 
     def extract(picture: Image.Image, boxes: np.ndarray) -> np.ndarray:
         crops = [picture.crop((x, y, x + w, y + h)) for x, y, w, h in boxes.tolist()]
         pixels = np.array([c.resize((320, 320), Image.Resampling.BICUBIC) for c in crops], "f4")
-        batch = torch.from_numpy((pixels / 255 - base.MEAN) / base.DEVIATION)
+        batch = torch.from_numpy((pixels / 255 - mean) / deviation)
         with torch.no_grad():
             return model(batch.permute(0, 3, 1, 2)).pooler_output.flatten(1).numpy()
 
@@ -123,6 +127,7 @@ def main() -> None:
     probing.add_argument("--stages", type=int, nargs="+", default=[1, 2, 3])
     probing.add_argument("--size", type=int, default=96)
     arguments = vars(parser.parse_args())
+    reuse_freed_memory()
     print(json.dumps(arguments.pop("run")(**arguments)))
 
 

@@ -7,21 +7,15 @@ A batch is four images with four expressions each, at the `small` sizes of the R
 
 import json
 import sys
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
 
-from benchmarks.steps import seconds
+from benchmarks.steps import Steps, seconds
 from benchmarks.workloads import random_scene
 from refexp import get_config
-from refexp.devices import Devices
-from refexp.settings import Settings
-from refexp.training import start
-from refexp.training.step import initial_state, make_train_step
-from refexp_core.batching.shapes import least_shape
-from refexp_core.batching.share import Group
+from refexp.cli.process import reuse_freed_memory
 
 _TEXTS = [
     "the second cup from the left on a table",
@@ -33,22 +27,15 @@ _TEXTS = [
 
 def measure(model: str, objects: int) -> dict[str, Any]:
     config = get_config(f"{model}:refcoco,small")
-    settings, random = Settings.from_dict(config.to_dict()), np.random.default_rng(0)
+    config.train.update(images_per_batch=4, expressions_per_image=0, pairs_per_batch=0)
+    random = np.random.default_rng(0)
     scenes = [random_scene(random, str(image), objects, 256, _TEXTS) for image in range(4)]
-    run, devices = start.new_run(Path(), settings, scenes), Devices(jax.devices()[:1])
-    batcher = run.batcher()
-    shares = batcher.split([Group(scene, scene.expressions) for scene in scenes])
-    padded = batcher.pad(shares, least_shape(shares))
-    state = devices.replicate(
-        initial_state(start.initial_variables(run.model, padded.batches[0], 0))
-    )
-    inputs = (devices.distribute(padded.batches), 1e-3, 0)
-    step: Any = make_train_step(run.model, settings.train, devices)
-    compiled = step.lower(state, *inputs).compile()
+    steps = Steps(config, scenes)
+    inputs, step = (steps.batch(0, tight=True), steps.clock), cast(Any, steps.train_step)
+    compiled = step.lower(steps.state, *inputs).compile()
 
     def train() -> None:
-        nonlocal state
-        state, _ = jax.block_until_ready(compiled(state, *inputs))
+        steps.state, *_ = jax.block_until_ready(compiled(steps.state, *inputs))
 
     time, memory = seconds([train], repeats=9), compiled.memory_analysis().temp_size_in_bytes
     pairs = len(scenes) * objects * (objects - 1)
@@ -62,6 +49,7 @@ def measure(model: str, objects: int) -> dict[str, Any]:
 
 
 def main(model: str = "logic") -> None:
+    reuse_freed_memory()
     for objects in (8, 16, 32, 64, 128):
         print(json.dumps(measure(model, objects)), flush=True)
 

@@ -57,7 +57,7 @@ def measure(run: str, folder: Path) -> dict[str, Any]:
     command = [sys.executable, "-m", "refexp", "predict", f"--workdir={run}", f"--image={image}"]
     command += [f"--boxes={ten}", f"--expression={texts[0]}"]
     return {
-        "model": predictor.run.settings.model["name"],
+        "model": predictor.run.config.model.name,
         "encode_ms": milliseconds(lambda _: predictor.encode(image, ten), range(6)),
         "warm_ms": milliseconds(lambda text: predictor.predict(usual, text), texts),
         "100_objects_ms": milliseconds(lambda text: predictor.predict(crowded, text), texts[:6]),

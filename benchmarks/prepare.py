@@ -20,7 +20,7 @@ import h5py
 import numpy as np
 
 from data_pipelines.prepare import load_split
-from data_pipelines.settings import DataSettings
+from data_pipelines.settings import DataSettings, cache_folder
 
 _WORDS = ["the", "second", "one", "of", "metallic", "thing(s)", "from", "left", "that", "behind"]
 _FEATURE_SIZE = 16  # the real 2,048 would only add copying: features are mapped, not loaded
@@ -109,12 +109,11 @@ def main() -> None:
     source = arguments.folder / arguments.dataset
     if not source.exists():
         write(source)
-    settings = DataSettings(
-        arguments.dataset, str(source), str(arguments.folder / "cache"), features
-    )
-    cached = settings.cache_folder.exists()
+    cache = str(arguments.folder / "cache")
+    settings = DataSettings(arguments.dataset, str(source), cache_dir=cache, features=features)
+    cached = cache_folder(arguments.dataset, cache).exists()
 
-    importlib.import_module("data_pipelines.records.pipeline")  # TensorFlow's start is not ours
+    importlib.import_module("data_pipelines.records")  # TensorFlow's start is not ours
     start, cpu_start = time.perf_counter(), time.process_time()
     scenes = load_split(settings, "train")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
