@@ -35,11 +35,12 @@ def source_hash(*places: str | Path) -> list[str]:
 
 
 def user_source_hash(plugin: object) -> list[str]:
-    """`source_hash` of a user's own reader or encoder, which may be edited between two runs."""
-    module = sys.modules.get(type(plugin).__module__)
-    if type(plugin).__module__.startswith(f"{__package__}.") or not hasattr(module, "__file__"):
+    """Identifies a user's own reader or encoder, which may be edited between two runs."""
+    kind = type(plugin)
+    if kind.__module__.startswith(f"{__package__}."):
         return []
-    return source_hash(str(module.__file__))  # type: ignore[union-attr]
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return [kind.__qualname__, *(source_hash(file) if file else ())]
 
 
 def file_stamp(path: Path) -> tuple[str, int, int, int]:

@@ -99,9 +99,8 @@ class Selector:
         if split.features is not None:
             examples.features = split.features.__getitem__
         if self.model.reads_embeddings:
-            folder = (
-                split.cache / "phrases" / cache.entry_name(split.name, [name, encoder.fingerprint])
-            )
+            ingredients = [name, encoder.fingerprint, cache.user_source_hash(encoder)]
+            folder = split.cache / "phrases" / cache.entry_name(split.name, ingredients)
             stored = cache.cached_arrays(folder, lambda: {"rows": embed_phrases(encoder, examples)})
             examples.phrase_embeddings = stored["rows"]
         return Selection(

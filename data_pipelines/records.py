@@ -15,6 +15,7 @@ from data_pipelines.pipeline import tf
 
 # isort: split
 import tensorflow_datasets as tfds
+from google.protobuf.json_format import ParseError
 
 from data_pipelines.columns import COLUMNS, FORMAT_VERSION, to_columns
 from data_pipelines.files import parsing, read_json
@@ -22,6 +23,7 @@ from refexp_core.errors import InputError
 from refexp_core.scene import Scene
 
 _MANIFEST = "manifest.json"
+_BATCH_SIZE = 1024
 
 
 class _LocalInfo(tfds.core.DatasetInfo):
@@ -89,8 +91,9 @@ def open_builder(folder: Path) -> tfds.core.DatasetBuilder:
                 f"the records in {folder} have format version {manifest['format_version']}, and "
                 f"this refexp reads up to {FORMAT_VERSION}; upgrade it or use another cache_dir"
             )
-        with _silenced():
-            return tfds.builder_from_directory((folder / manifest["files"][0]).parent)
+        name = Path(manifest["files"][0]).parts[0]
+    with _silenced():  # `builder_from_directory` would import the modules that features.json names
+        return SceneRecords(name, "", (), data_dir=folder)
 
 
 def read_columns(folder: Path) -> dict[str, Any]:
@@ -98,11 +101,11 @@ def read_columns(folder: Path) -> dict[str, Any]:
     parts: dict[str, list[np.ndarray]] = {}
     try:
         records = open_builder(folder).as_dataset(split="all", shuffle_files=False)
-        for batch in records.ragged_batch(1024):
+        for batch in records.ragged_batch(_BATCH_SIZE):
             for name, column in batch.items():
                 parts.setdefault(name, []).append(column.values.numpy())
                 parts.setdefault(f"{name}/lengths", []).append(column.row_lengths().numpy())
-    except (tf.errors.OpError, OSError, ValueError) as error:
+    except (tf.errors.OpError, OSError, ValueError, KeyError, ParseError) as error:
         raise InputError(
             f"the records in {folder} are damaged; delete that folder to prepare them again"
         ) from error

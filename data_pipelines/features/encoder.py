@@ -9,7 +9,7 @@ import numpy as np
 from ml_collections import ConfigDict
 from PIL import Image
 
-from data_pipelines.cache import file_stamp, user_source_hash
+from data_pipelines.cache import file_stamp
 from data_pipelines.files import hdf5_array, open_hdf5, opening
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
@@ -36,8 +36,8 @@ class Encoder:
 
     @property
     def fingerprint(self) -> Any:
-        """All that decides the output, in a form that JSON can hold. The cache goes by it."""
-        return [self.settings, user_source_hash(self)]
+        """All but its code that decides the output, fit for JSON. The cache goes by it."""
+        return self.settings
 
     def propose(self, picture: Image.Image) -> np.ndarray | None:
         """Candidate boxes for a picture that comes without any; None if it cannot find objects."""

@@ -14,7 +14,7 @@ from ml_collections import ConfigDict
 from PIL import Image
 
 from data_pipelines.boxes import crop_corners
-from data_pipelines.cache import file_stamp
+from data_pipelines.cache import file_stamp, user_source_hash
 from data_pipelines.features.encoder import Encoder, FeatureSource
 from data_pipelines.images import read_image, upright_size
 from refexp_core.errors import MAX_PIXELS, InputError
@@ -107,7 +107,7 @@ class PixelFeatures(FeatureSource):
                 f"{len(scenes):,} images are missing); data.images can name their folder"
             )
         stamps = [file_stamp(self.image_folder / scene.image) for scene in scenes]
-        return [self.extractor.fingerprint, stamps]
+        return [self.extractor.fingerprint, stamps, *user_source_hash(self.extractor)]
 
     def mismatched(self, scenes: Sequence[Scene]) -> dict[str, str]:
         """What is wrong with each picture whose size is not the annotated one, by scene id."""
