@@ -3,6 +3,7 @@
 import contextlib
 import json
 import pickle
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -11,8 +12,11 @@ from PIL import Image
 
 from data_pipelines.readers import open_reader
 from data_pipelines.settings import DataSettings
+from refexp import data
+from refexp.config import complete
 from refexp_core.errors import InputError
 
+RELEASED = Path(__file__).parents[1] / "released/1/prepared"
 LEFT, RIGHT = [10, 20, 40, 30], [100, 50, 60, 40]
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 
@@ -31,6 +35,18 @@ def refused(*parts):
 def read(settings, split):
     """Straight from the reader, without records or features."""
     return list(open_reader(settings).scenes(split))
+
+
+def changed(settings, **fields):
+    return DataSettings(**settings.to_dict() | fields)
+
+
+def config_of(settings, model="mganet", **fields):
+    return complete({"model": {"name": model}, "data": settings, **fields})
+
+
+def prepare(settings):
+    return data.prepare(config_of(settings))
 
 
 def write_json(path, content):
@@ -67,7 +83,7 @@ def write_picture(path, size, colours=(RED, BLUE)):
 
 
 def _settings(dataset, root, **fields):
-    return DataSettings(dataset, str(root / "data"), str(root / "cache"), **fields)
+    return DataSettings(dataset, str(root / "data"), cache_dir=str(root / "cache"), **fields)
 
 
 def clevr(root, splits=("val",), dataset="clevr_ref", prefix="clevr_ref+", **fields):

@@ -42,4 +42,4 @@ def gqa(root, questions=QUESTIONS, splits=("val",), **fields):
     corners = [[0, 0, 9, 9], [200, 100, 319, 179], [0, 0, 0, 0]]
     arrays = {"bboxes": np.float32([corners] * 2), "features": np.arange(12.0).reshape(2, 3, 2)}
     write_hdf5(root / "data/objects/gqa_objects_0.h5", arrays)
-    return DataSettings("gqa", str(root / "data"), str(root / "cache"), **fields)
+    return DataSettings("gqa", str(root / "data"), cache_dir=str(root / "cache"), **fields)

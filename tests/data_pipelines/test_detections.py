@@ -1,11 +1,9 @@
-import dataclasses
-
 import pytest
 
 from data_pipelines.detections import UNCOVERED
-from data_pipelines.prepare import load_split, prepare
+from data_pipelines.prepare import load_split
 from tests.data_pipelines import made_up
-from tests.data_pipelines.made_up import LEFT, RIGHT, refused
+from tests.data_pipelines.made_up import LEFT, RIGHT, changed, prepare, refused
 
 TABLE = """image,text,target,box,split
 a.png,the cup,11,,val
@@ -50,7 +48,7 @@ def test_detections_and_annotations_are_cached_apart(tmp_path):
     path = made_up.write_json(tmp_path / "detections.json", detections)
     settings = made_up.clevr(tmp_path)
     assert answers(load_split(settings, "val")[1]) == [((1,), None, 0), ((), None, 0)]
-    scene = load_split(dataclasses.replace(settings, detections=str(path)), "val")[1]
+    scene = load_split(changed(settings, detections=str(path)), "val")[1]
     assert answers(scene) == [((0,), (0,), 0), ((), (), 0)]
     assert scene.labels == (("sphere",),)
 

@@ -1,11 +1,10 @@
-import dataclasses
-
 import pytest
 
 from data_pipelines.image_paths import find_images
-from data_pipelines.prepare import MISMATCHED, image_folder, load_split, prepare
+from data_pipelines.prepare import MISMATCHED, load_split
+from data_pipelines.readers import open_reader
 from tests.data_pipelines import made_up
-from tests.data_pipelines.made_up import editing, refused, write_picture
+from tests.data_pipelines.made_up import changed, editing, prepare, refused, write_picture
 
 TABLE = "image,text,target,split\n1,cup,11,val\nb.png,dog,22,val\n"
 RED_THEN_BLUE = [[1, -1, -1], [-1, -1, 1]]
@@ -51,7 +50,7 @@ def test_a_folder_that_the_user_names(tmp_path):
     (tmp_path / "data/images").rename(tmp_path / "elsewhere")
     with refused("2 of 2 images are missing", "data.images"):
         first_pixels(settings)
-    settings = dataclasses.replace(settings, images=str(tmp_path / "elsewhere"))
+    settings = changed(settings, images=str(tmp_path / "elsewhere"))
     assert first_pixels(settings) == RED_THEN_BLUE
 
     clevr = made_up.clevr(tmp_path / "c", features="patch", images=str(tmp_path / "renders"))
@@ -63,7 +62,7 @@ def test_a_folder_that_the_user_names(tmp_path):
 def test_refcocos_other_usual_places(tmp_path, place):
     settings = made_up.refcoco(tmp_path, {})
     (tmp_path / place).mkdir(parents=True)
-    assert image_folder(settings) == (tmp_path / place).resolve()
+    assert open_reader(settings).image_folder() == (tmp_path / place).resolve()
 
 
 def test_pictures_of_another_size_are_listed_together_or_left_out(tmp_path):
@@ -72,13 +71,13 @@ def test_pictures_of_another_size_are_listed_together_or_left_out(tmp_path):
         write_picture(tmp_path / f"data/images/val/CLEVR_val_{index}.png", (240, 160))
     with refused("val_0.png is 240 x 160", "val_2.png is 240 x 160", "skip_mismatched_images"):
         prepare(settings)
-    counts = prepare(dataclasses.replace(settings, skip_mismatched_images=True))["val"]
+    counts = prepare(changed(settings, skip_mismatched_images=True))["val"]
     assert (counts["images"], counts["notes"]) == (1, {MISMATCHED: 2})
 
 
 @pytest.mark.parametrize("field", ["source", "cache_dir", "images", "detections", "features"])
 def test_a_url_is_no_path(tmp_path, field, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    settings = dataclasses.replace(made_up.custom(tmp_path, TABLE), **{field: "gs://bucket/x"})
+    settings = changed(made_up.custom(tmp_path, TABLE), **{field: "gs://bucket/x"})
     with refused("is a URL"):
         prepare(settings)

@@ -5,14 +5,15 @@ import socket
 import numpy as np
 import pytest
 
-from data_pipelines import prepare
 from data_pipelines.features import load_extractor
+from data_pipelines.features.extractor import PixelFeatures
 from data_pipelines.images import read_image
 from data_pipelines.prepare import load_split
+from data_pipelines.readers import open_reader
 from data_pipelines.readers.clevr import ClevrReader
 from data_pipelines.settings import DataSettings, ShapesSettings
 from tests.data_pipelines import made_up
-from tests.data_pipelines.made_up import editing, refused
+from tests.data_pipelines.made_up import RELEASED, changed, editing, prepare, refused
 
 EXPRESSIONS = "data/refexps/clevr_ref+_val_refexps.json"
 SCENES = "data/scenes/clevr_ref+_val_scenes.json"
@@ -24,7 +25,7 @@ def test_prepare_counts_each_split_offline_and_leaves_stdout_alone(tmp_path, cap
     monkeypatch.setattr(
         "tensorflow_datasets.core.utils.gcs_utils.gcs_path", lambda *args: lookups.append(args)
     )
-    counts = prepare.prepare(made_up.clevr(tmp_path, ("train", "val")))
+    counts = prepare(made_up.clevr(tmp_path, ("train", "val")))
     expected = {
         "images": 3,
         "objects": 6,
@@ -43,10 +44,23 @@ def test_prepare_counts_each_split_offline_and_leaves_stdout_alone(tmp_path, cap
 def test_records_are_reused_wherever_the_files_lie(tmp_path, monkeypatch):
     settings = made_up.clevr(tmp_path)
     first = load_split(settings, "val")
-    moved = dataclasses.replace(settings, source=shutil.move(settings.source, tmp_path / "moved"))
+    moved = changed(settings, source=str(shutil.move(settings.source, tmp_path / "moved")))
     monkeypatch.setattr(ClevrReader, "scenes", None)
     assert [s.expressions for s in load_split(moved, "val")] == [s.expressions for s in first]
     assert first[0].features is None
+
+
+def test_what_the_first_release_prepared_is_reused(tmp_path, monkeypatch):
+    """Its stamps were the files' names alone, since real ones hold only on one machine."""
+    monkeypatch.setattr("data_pipelines.features.extractor.file_stamp", lambda path: path.name)
+    cache = shutil.copytree(RELEASED / "cache", tmp_path / "cache")
+    settings = DataSettings("clevr_ref", str(RELEASED / "data"), features="patch", patch_size=2)
+    fresh = load_split(changed(settings, cache_dir=str(tmp_path / "fresh")), "val")
+    monkeypatch.setattr(ClevrReader, "scenes", None)
+    monkeypatch.setattr(PixelFeatures, "rows", None)
+    stored = load_split(changed(settings, cache_dir=str(cache)), "val")
+    assert len(stored) == 3
+    np.testing.assert_equal(*([dataclasses.asdict(s) for s in each] for each in (stored, fresh)))
 
 
 def test_a_changed_file_never_meets_stale_records(tmp_path):
@@ -60,9 +74,9 @@ def test_a_changed_file_never_meets_stale_records(tmp_path):
 def test_prediction_gets_the_stored_features(tmp_path):
     settings = made_up.clevr(tmp_path, features="patch", patch_size=4)
     scene = load_split(settings, "val")[1]
-    picture = read_image(prepare.image_folder(settings) / scene.image)
+    picture = read_image(open_reader(settings).image_folder() / scene.image)
     np.testing.assert_array_equal(scene.features, load_extractor(settings)(picture, scene.boxes))
-    assert load_split(dataclasses.replace(settings, patch_size=2), "val")[1].features.shape == (
+    assert load_split(changed(settings, patch_size=2), "val")[1].features.shape == (
         2,
         12,
     )
@@ -74,25 +88,25 @@ def test_the_users_own_features(tmp_path):
     assert [s.features.tolist() for s in load_split(settings, "val")] == [
         array.tolist() for array in arrays.values()
     ]
-    assert prepare.feature_description(settings) == "my.h5"
+    assert open_reader(settings).encoder.name == "my.h5"
 
 
 def test_shapes_with_cogent(tmp_path):
     shapes = ShapesSettings(train_scenes=3, val_scenes=2, expressions_per_scene=2, cogent=True)
     settings = DataSettings("shapes", cache_dir=str(tmp_path), features="patch", shapes=shapes)
-    assert prepare.default_splits(settings) == ("trainA", "valA")
-    counts = prepare.prepare(settings)
+    assert open_reader(settings).default_splits == ("trainA", "valA")
+    counts = prepare(settings)
     assert {s: c["expressions"] for s, c in counts.items()} == {"trainA": 6, "valA": 4, "valB": 4}
-    reseeded = dataclasses.replace(settings, shapes=dataclasses.replace(shapes, seed=1))
+    reseeded = changed(settings, shapes=shapes.to_dict() | {"seed": 1})
     before, after = load_split(settings, "valB")[0], load_split(reseeded, "valB")[0]
     assert before.boxes.tolist() != after.boxes.tolist()
-    assert (prepare.image_folder(settings) / after.image).is_file()
+    assert (open_reader(settings).image_folder() / after.image).is_file()
 
 
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"dataset": "clever"}, "unknown dataset 'clever'; there are shapes"),
+        ({"dataset": "clever"}, "unknown dataset 'clever'; the datasets are shapes"),
         ({"dataset": "shapes"}, "takes no data.source"),
         ({"source": ""}, "needs data.source"),
         ({"source": "no/such/folder"}, "no/such/folder does not exist"),
@@ -105,7 +119,7 @@ def test_shapes_with_cogent(tmp_path):
 )
 def test_bad_settings_are_refused(tmp_path, fields, message):
     with refused(message):
-        load_split(dataclasses.replace(made_up.clevr(tmp_path), **fields), "val")
+        load_split(changed(made_up.clevr(tmp_path), **fields), "val")
 
 
 def test_an_unknown_split_is_refused_with_those_there_are(tmp_path):
@@ -128,7 +142,7 @@ def test_bad_expressions_are_refused_and_nothing_is_cached(tmp_path, change, mes
         content["refexps"][0] |= change
     with refused(message):
         load_split(settings, "val")
-    assert not [path for path in (settings.cache_folder / "records").iterdir() if path.is_dir()]
+    assert not [path for path in (tmp_path / "cache/clevr_ref/records").iterdir() if path.is_dir()]
 
 
 def test_a_repeated_image_is_refused(tmp_path):

@@ -1,6 +1,10 @@
+import sys
+
 import numpy as np
 import pytest
 
+from data_pipelines.columns import from_columns
+from data_pipelines.readers import READERS
 from refexp_core.scene import Expression, Scene
 from tests.data_pipelines.made_up import editing, refused, truncate
 
@@ -23,16 +27,17 @@ SCENES = [
 ]
 
 
-def write(folder, scenes=SCENES):
-    from data_pipelines.records.builder import write_records
+def write(folder, scenes=SCENES, dataset="custom", split="val"):
+    from data_pipelines.records import write_records
 
-    write_records(folder, scenes, {"left out": 2, "never happened": 0})
+    write_records(folder, dataset, split, scenes, {"left out": 2, "never happened": 0})
 
 
 def read(folder):
-    from data_pipelines.records.pipeline import read_records
+    from data_pipelines.records import read_columns
 
-    return read_records(folder)
+    columns = read_columns(folder)
+    return from_columns(columns), columns["notes"]
 
 
 def fields(scene):
@@ -41,20 +46,41 @@ def fields(scene):
 
 
 def test_scenes_come_back_whole_and_in_order_across_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr("data_pipelines.records.pipeline._BATCH_SIZE", 4)
+    monkeypatch.setattr("data_pipelines.records._BATCH_SIZE", 4)
     write(tmp_path, SCENES * 5)
     scenes, notes = read(tmp_path)
     assert list(map(fields, scenes)) == list(map(fields, SCENES * 5))
     assert notes == {"left out": 2}
 
 
-def test_tfds_opens_the_records(tmp_path):
+@pytest.mark.parametrize("dataset", READERS)
+def test_tfds_opens_the_records_by_their_dataset_and_split(tmp_path, dataset):
     import tensorflow_datasets as tfds
 
+    from data_pipelines.records import open_builder
+
+    write(tmp_path, dataset=dataset, split="testA")
+    name = {"refcoco+": "refcoco_plus"}.get(dataset, dataset)
+    for builder in (tfds.builder_from_directory(tmp_path / name / "1.0.0"), open_builder(tmp_path)):
+        records = tfds.as_numpy(builder.as_dataset(split="testA"))
+        assert (builder.name, list(builder.info.splits)) == (name, ["testA"])
+        assert [record["id"][0] for record in records] == [b"07", b"7", b"silent"]
+
+
+@pytest.mark.parametrize("name", ["all", "3 d-é"])
+def test_names_that_tfds_would_refuse(tmp_path, name):
+    write(tmp_path, dataset=name, split=name)
+    assert len(read(tmp_path)[0]) == len(SCENES)
+
+
+def test_records_cannot_name_a_module_to_import(tmp_path, monkeypatch):
     write(tmp_path)
-    builder = tfds.builder_from_directory(tmp_path / "scene_records" / "1.0.0")
-    records = tfds.as_numpy(builder.as_dataset(split="scenes"))
-    assert [record["id"][0] for record in records] == [b"07", b"7", b"silent"]
+    (tmp_path / "planted.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    with editing(next(tmp_path.rglob("features.json"))) as features:
+        features["pythonClassName"] = "planted.Features"
+    assert len(read(tmp_path)[0]) == len(SCENES)
+    assert "planted" not in sys.modules
 
 
 def test_a_newer_format_is_refused(tmp_path):
@@ -66,8 +92,9 @@ def test_a_newer_format_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("damage", [truncate, lambda p: p.write_bytes(b""), lambda p: p.unlink()])
-def test_damaged_records_are_reported(tmp_path, damage):
+@pytest.mark.parametrize("file", ["*.tfrecord*", "dataset_info.json"])
+def test_damaged_records_are_reported(tmp_path, damage, file):
     write(tmp_path)
-    damage(next(tmp_path.rglob("*.tfrecord*")))
+    damage(next(tmp_path.rglob(file)))
     with refused(tmp_path, "damaged"):
         read(tmp_path)

@@ -2,16 +2,21 @@ import numpy as np
 from PIL import Image
 
 from data_pipelines.features.extractor import PatchExtractor
+from data_pipelines.settings import DataSettings
+
+
+def patches(side):
+    return PatchExtractor(DataSettings("", patch_size=side))
 
 
 def test_a_patch_of_the_boxs_size_is_its_pixels():
     pixels = np.random.default_rng(0).integers(0, 256, (10, 20, 3), np.uint8)
-    features = PatchExtractor(4)(Image.fromarray(pixels), np.float32([[12, 3, 4, 4]]))
+    features = patches(4)(Image.fromarray(pixels), np.float32([[12, 3, 4, 4]]))
     np.testing.assert_allclose(features[0], pixels[3:7, 12:16].ravel() / 127.5 - 1, atol=1e-6)
 
 
 def test_boxes_without_area_outside_or_absent():
     picture = Image.new("RGB", (20, 10), "white")
     boxes = np.float32([[0, 0, 0, 0], [20, 10, 0, 0], [-9, -9, 3, 3], [15.3, 5.7, 99, 99]])
-    np.testing.assert_array_equal(PatchExtractor(2)(picture, boxes), np.ones((4, 12)))
-    assert PatchExtractor(2)(picture, boxes[:0]).shape == (0, 12)
+    np.testing.assert_array_equal(patches(2)(picture, boxes), np.ones((4, 12)))
+    assert patches(2)(picture, boxes[:0]).shape == (0, 12)

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
-from data_pipelines.features.extractor import PatchExtractor
-from data_pipelines.features.extractor import PixelFeatures
-from data_pipelines.features.encoder import FeatureFile
-from data_pipelines.features.encoder import FeatureSource
-from data_pipelines.features.store import with_features
-from refexp_core.scene import Scene
+from data_pipelines.features.encoder import FeatureFile, FeatureSource
+from data_pipelines.features.extractor import PatchExtractor, PixelFeatures
+from data_pipelines.features.store import stored_features
+from data_pipelines.settings import DataSettings
+from refexp_core.scene import Scene, with_rows
 from tests.data_pipelines import made_up
 from tests.data_pipelines.made_up import BLUE, LEFT, RED, refused, truncate
 
@@ -37,13 +36,14 @@ class Numbered(FeatureSource):
 
 
 def stored(scenes, source, tmp_path):
-    return [s.features.tolist() for s in with_features(scenes, source, tmp_path / "store", "val")]
+    matrix = stored_features(scenes, source, tmp_path / "store", "val")
+    return [matrix[scene.rows].tolist() for scene in with_rows(scenes)]
 
 
 def test_features_are_stored_once_and_served_as_read_only_views(tmp_path):
     source = Numbered()
     assert stored(scenes_with(2, 0, 1), source, tmp_path) == [[[0], [0]], [], [[2]]]
-    features = with_features(scenes_with(2, 0, 1), source, tmp_path / "store", "val")[2].features
+    features = stored_features(scenes_with(2, 0, 1), source, tmp_path / "store", "val")
     assert source.asked == ["0", "2"]
     assert features.dtype == np.float32
     assert not features.flags.owndata and not features.flags.writeable
@@ -75,7 +75,7 @@ def test_a_truncated_store_is_made_again(tmp_path):
 
 def test_pixels_stay_in_order_and_follow_the_files(tmp_path):
     scenes = scenes_with(*[1] * 40)
-    source = PixelFeatures(PatchExtractor(4), tmp_path)
+    source = PixelFeatures(PatchExtractor(DataSettings("", patch_size=4)), tmp_path)
     for index in range(40):
         made_up.write_picture(tmp_path / f"{index}.png", (200, 100), ((index, 0, 0), BLUE))
     reds = np.array(stored(scenes, source, tmp_path))[:, 0, 0]
@@ -86,6 +86,17 @@ def test_pixels_stay_in_order_and_follow_the_files(tmp_path):
     made_up.write_picture(tmp_path / "7.png", (400, 200))
     with refused("7.png is 400 x 200", "annotated as 200 x 100"):
         stored(scenes, source, tmp_path)
+
+
+def test_a_users_subclass_of_an_extractor_gets_a_store_of_its_own(tmp_path):
+    class Negated(PatchExtractor):
+        def encode(self, preprocessed):
+            return -super().encode(preprocessed)
+
+    made_up.write_picture(tmp_path / "0.png", (200, 100))
+    for kind, red in ((PatchExtractor, [1, -1, -1]), (Negated, [-1, 1, 1])):
+        source = PixelFeatures(kind(DataSettings("", patch_size=1)), tmp_path)
+        assert stored(scenes_with(1), source, tmp_path) == [[red]]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import shutil
 
@@ -6,13 +5,13 @@ import h5py
 import numpy as np
 import pytest
 
-from data_pipelines.prepare import default_splits, feature_description, load_split, prepare
+from data_pipelines.prepare import load_split
 from data_pipelines.readers import open_reader
 from data_pipelines.settings import DataSettings
 from refexp_core.scene import Expression
 from refexp_core.text.tokens import split_like_mganet_release
 from tests.data_pipelines import made_up
-from tests.data_pipelines.made_up import LEFT, RIGHT, editing, read, refused
+from tests.data_pipelines.made_up import LEFT, RIGHT, changed, editing, prepare, read, refused
 
 EXPRESSIONS = "data/refexps/clevr_ref+_val_refexps.json"
 SCENES = "data/scenes/clevr_ref+_val_scenes.json"
@@ -32,7 +31,7 @@ def test_cogent_files_are_found_by_their_ending(tmp_path):
     splits = ["trainA", "valA", "valB"]
     settings = made_up.clevr(tmp_path, splits, "clevr_cogent", prefix="clevr_ref+_cogent")
     assert open_reader(settings).splits() == splits
-    assert default_splits(settings) == ("trainA", "valA")
+    assert open_reader(settings).default_splits == ("trainA", "valA")
     assert read(settings, "valB")[0].id == "CLEVR_valB_0"
 
 
@@ -72,7 +71,7 @@ def test_bad_expressions_are_named(tmp_path, change, message):
 
 def test_the_real_excerpt(excerpts, tmp_path):
     settings = DataSettings(
-        "clevr_ref", str(excerpts / "clevr_ref_renders"), str(tmp_path), "patch"
+        "clevr_ref", str(excerpts / "clevr_ref_renders"), cache_dir=str(tmp_path), features="patch"
     )
     scenes = load_split(settings, "val")
     referents = [len(e.referents) for scene in scenes for e in scene.expressions]
@@ -86,7 +85,9 @@ def test_the_real_excerpt(excerpts, tmp_path):
 @pytest.fixture
 def release(reference, tmp_path):
     source = str(reference / "mganet" / "data")
-    return DataSettings("clevr_ref", source, str(tmp_path / "cache"), "timm/resnet101.tv_in1k")
+    return DataSettings(
+        "clevr_ref", source, cache_dir=str(tmp_path), features="timm/resnet101.tv_in1k"
+    )
 
 
 def test_the_feature_release(release, reference):
@@ -107,13 +108,13 @@ def test_the_feature_release(release, reference):
     with h5py.File(folder / "data/resnet101_val_gt.h5") as features:
         np.testing.assert_array_equal(scenes[2].features, features[scenes[2].id])
     assert list(prepare(release)) == ["val"]
-    assert feature_description(release) == "release"
+    assert open_reader(release).encoder.name == "release"
 
 
 @pytest.mark.parametrize("features", ["labels", "patch", "timm/resnet18.a1_in1k"])
 def test_the_feature_release_has_only_its_own_features(release, features):
     with refused("no images or labels", features):
-        load_split(dataclasses.replace(release, features=features), "val")
+        load_split(changed(release, features=features), "val")
 
 
 def test_answers_that_do_not_match_the_releases_expressions(release, tmp_path):
@@ -121,4 +122,4 @@ def test_answers_that_do_not_match_the_releases_expressions(release, tmp_path):
     with editing(copy / "test_refexp_answer_detect.json") as answers:
         answers["CLEVR_val_000001"].popitem()
     with refused("CLEVR_val_000001", "1 answers for 2 expressions"):
-        read(dataclasses.replace(release, source=str(copy)), "val")
+        read(changed(release, source=str(copy)), "val")

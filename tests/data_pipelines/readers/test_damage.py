@@ -89,7 +89,7 @@ def read_all(settings):
     for scene in scenes:
         check_scene(scene)
     occupied = [scene for scene in scenes if len(scene.boxes)]
-    if occupied and reader.features() == "release":
+    if occupied and reader.encoder.name == "release":
         assert len(list(reader.ready_features("val").rows(occupied))) == len(occupied)
     return scenes
 

@@ -1,9 +1,8 @@
-import dataclasses
-
-from data_pipelines.prepare import has_detected_boxes, load_split, prepare
+from data_pipelines.prepare import load_split
+from data_pipelines.readers import open_reader
 from data_pipelines.settings import DataSettings
 from refexp_core.scene import Expression
-from tests.data_pipelines.made_up import LEFT, RIGHT, read, refused, write_json
+from tests.data_pipelines.made_up import LEFT, RIGHT, changed, prepare, read, refused, write_json
 from tests.data_pipelines.made_up_gqa import QUESTIONS, gqa, question
 
 
@@ -18,20 +17,20 @@ def test_questions_among_the_scene_graphs_objects(tmp_path):
         Expression("2", "Is it sunny?", (), "verify", regions=()),
     )
     assert (empty.id, len(empty.boxes), len(empty.expressions)) == ("7", 0, 1)
-    assert not has_detected_boxes(settings)
+    assert not open_reader(settings).has_detected_boxes()
 
 
 def test_released_features_bring_their_own_candidates(tmp_path):
     settings = gqa(tmp_path, QUESTIONS | {"4": question("07", "What is red?", ["5"])})
     load_split(settings, "val")  # the other candidates' records must not be reused
-    settings = dataclasses.replace(settings, features="release")
+    settings = changed(settings, features="release")
     scene = load_split(settings, "val")[0]
     assert scene.boxes.tolist() == [[0, 0, 10, 10], [200, 100, 120, 80]]
     assert scene.regions.tolist() == [[20, 40, 80, 60], [200, 100, 120, 80]]
     assert scene.features.tolist() == [[0, 1], [2, 3]]
     answers = [(e.referents, e.missed) for e in scene.expressions]
     assert answers == [((1,), 0), ((), 0), ((), 0), ((), 1)]
-    assert has_detected_boxes(settings)
+    assert open_reader(settings).has_detected_boxes()
 
 
 def test_what_cannot_be_matched_is_counted(tmp_path):

@@ -1,11 +1,9 @@
-import dataclasses
-
 import pytest
 
 from data_pipelines.prepare import load_split
 from refexp_core.scene import Expression
 from tests.data_pipelines import made_up
-from tests.data_pipelines.made_up import LEFT, RIGHT, editing, read, refused
+from tests.data_pipelines.made_up import LEFT, RIGHT, changed, editing, read, refused
 
 INFO = "data/gt_objects/gt_objects_info.json"
 EXPRESSIONS = {
@@ -42,7 +40,7 @@ def test_labels_where_the_info_has_them(tmp_path):
 
 def test_changed_boxes_never_meet_stale_records(tmp_path):
     settings = made_up.ref_reasoning(tmp_path, {"b": EXPRESSIONS["b"]})
-    settings = dataclasses.replace(settings, features="release")
+    settings = changed(settings, features="release")
     load_split(settings, "val")
     arrays = {"bboxes": [[[10, 20, 19, 29]]], "features": [[[5.0]]]}
     made_up.write_hdf5(tmp_path / "data/gt_objects/gt_objects_0.h5", arrays)

@@ -1,14 +1,13 @@
-import dataclasses
 import pickle
 
 import pytest
 
-from data_pipelines.prepare import image_folder, load_split
+from data_pipelines.prepare import load_split
 from data_pipelines.readers import open_reader
 from data_pipelines.settings import DataSettings
 from refexp_core.scene import Expression
 from tests.data_pipelines import made_up
-from tests.data_pipelines.made_up import LEFT, RIGHT, read, ref, refused
+from tests.data_pipelines.made_up import LEFT, RIGHT, changed, read, ref, refused
 
 UNC = [
     ref(2, 22, "val", (0, "dog"), (1, "the dog on the right")),
@@ -34,14 +33,14 @@ def test_split_schemes(tmp_path):
     schemes = {"umd": [ref(1, 11, "val", (0, "umd"))], "google": [ref(1, 11, "val", (0, "google"))]}
     settings = made_up.refcoco(tmp_path, schemes, "refcocog")
     for scheme, text in (("", "umd"), ("google", "google")):
-        (scene,) = load_split(dataclasses.replace(settings, split_by=scheme), "val")
+        (scene,) = load_split(changed(settings, split_by=scheme), "val")
         assert scene.expressions[0].text == text
     with refused("no split scheme 'unc'", "umd, google"):
-        load_split(dataclasses.replace(settings, split_by="unc"), "val")
+        load_split(changed(settings, split_by="unc"), "val")
     with refused("no split 'testA'", "it has val"):
         load_split(settings, "testA")
     with refused("refs(unc).p does not exist"):
-        load_split(dataclasses.replace(settings, dataset="refcoco+"), "val")
+        load_split(changed(settings, dataset="refcoco+"), "val")
 
 
 def test_the_source_may_hold_the_whole_family(tmp_path):
@@ -50,8 +49,8 @@ def test_the_source_may_hold_the_whole_family(tmp_path):
     images = tmp_path / "images/mscoco/images/train2014"
     images.mkdir(parents=True)
     for source in (tmp_path, tmp_path / "refcoco"):
-        settings = dataclasses.replace(settings, source=str(source))
-        assert image_folder(settings) == images.resolve()
+        settings = changed(settings, source=str(source))
+        assert open_reader(settings).image_folder() == images.resolve()
         assert len(read(settings, "val")) == 1
 
 

@@ -1,20 +1,20 @@
-import dataclasses
 import json
 
 import jax
 import numpy as np
 import pytest
 
-from data_pipelines.features import resnet
-from data_pipelines.settings import ResNetSettings
+from data_pipelines.features import load_extractor
+from data_pipelines.settings import DataSettings, ResNetSettings
 from refexp_core.errors import InputError
+from tests.data_pipelines.made_up import RELEASED, refused
 
 BOX = np.array([[10.5, 5, 50, 40.25]], np.float32)
 
 
 @pytest.fixture(scope="module", params=["crop", "roi_align"])
-def extractor(request, weights):
-    return resnet.build_extractor(weights(18), ResNetSettings(request.param, (1, 2), 32))
+def extractor(request, pretrained):
+    return pretrained(18, request.param, (1, 2), 32)
 
 
 def random_boxes(count):
@@ -64,12 +64,28 @@ def test_new_sizes_and_counts_compile_nothing_after_five_shapes(extractor, pictu
         assert "Compiling" in caplog.text
 
 
-def test_the_identity_changes_with_each_setting_and_the_weights(weights):
+def fingerprint(name="timm/resnet18.a1_in1k", **fields):
+    extractor = load_extractor(DataSettings("", features=name, resnet=ResNetSettings(**fields)))
+    return json.dumps(extractor.fingerprint, sort_keys=True)
+
+
+def test_the_fingerprint_changes_with_each_setting_the_weights_and_their_config(folder_with):
     changes = [{}, {"pooling": "roi_align"}, {"stages": (2,)}, {"size": 64}, {"jpeg_crops": True}]
-    extractors = [resnet.build_extractor(weights(18), ResNetSettings(**each)) for each in changes]
-    other = dataclasses.replace(weights(18), digest="other")
-    extractors.append(resnet.build_extractor(other, ResNetSettings()))
-    assert len({json.dumps(each.identity) for each in extractors}) == len(extractors)
+    changes += [{"mganet_normalization": True}, {"name": "timm/resnet50.a1_in1k"}]
+    changes += [{"name": folder_with({"mean": [0.5] * 3})}]
+    assert len({fingerprint(**each) for each in changes}) == len(changes)
+    assert fingerprint(folder_with({})) == fingerprint()
+
+
+def test_features_of_the_first_release_keep_their_fingerprint():
+    stored = (RELEASED / "resnet_identity.json").read_text()
+    assert fingerprint(mganet_normalization=True) == stored.strip()
+
+
+@pytest.mark.parametrize("config", [{"std": [1, 1, 0]}, {"mean": [0.5]}, {"mean": "grey"}, []])
+def test_a_bad_normalization_is_refused(folder_with, config):
+    with refused("config.json"):
+        fingerprint(folder_with(config))
 
 
 @pytest.mark.parametrize(

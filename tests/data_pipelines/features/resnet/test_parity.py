@@ -32,8 +32,8 @@ def pytorch_model(depth):
     return model.eval().requires_grad_(False)
 
 
-def pytorch_maps(depth, picture):
-    pixels = (np.asarray(picture) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.224]
+def pytorch_maps(depth, picture, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.224)):
+    pixels = (np.asarray(picture) / 255 - mean) / std
     batch = torch.tensor(pixels, dtype=torch.float32).permute(2, 0, 1)[None]
     stages = pytorch_model(depth)(batch, output_hidden_states=True).hidden_states[1:]
     return [each[0].permute(1, 2, 0).numpy() for each in stages]
@@ -46,25 +46,43 @@ def assert_agree(ours, theirs):
 
 
 @pytest.mark.parametrize("depth", CONFIGS)
-def test_every_stage_agrees_on_an_image_with_odd_sides(weights, picture, depth):
+def test_every_stage_agrees_on_an_image_with_odd_sides(pretrained, picture, depth):
     picture = picture.crop((0, 0, 91, 62))
-    extractor = resnet.build_extractor(weights(depth), ResNetSettings(stages=(1, 2, 3, 4)))
+    extractor = pretrained(depth, stages=(1, 2, 3, 4), mganet_normalization=True)
     maps = extractor.stage_maps(np.asarray(picture))
     for ours, theirs in zip(maps, pytorch_maps(depth, picture), strict=True):
         assert_agree(np.asarray(ours), theirs)
 
 
 @pytest.mark.parametrize("depth", CONFIGS)
-def test_the_defaults_are_mganets_recipe(weights, picture, depth):
+def test_the_defaults_with_its_normalization_are_mganets_recipe(pretrained, picture, depth):
     crop = picture.crop((10, 5, 60, 45)).resize((320, 320), Image.Resampling.BICUBIC)
-    extractor = resnet.build_extractor(weights(depth), ResNetSettings())
+    extractor = pretrained(depth, mganet_normalization=True)
     (ours,) = extractor(picture, np.array([[10, 5, 50, 40]]))
     assert_agree(ours, pytorch_maps(depth, crop)[2].mean((0, 1)))
 
 
-def test_jpeg_crops_are_those_of_mganets_release(weights, picture, tmp_path):
+OWN = {"mean": [0.5, 0.4, 0.3], "std": [0.2, 0.3, 0.4]}
+
+
+@pytest.mark.parametrize(
+    ("config", "released", "expected"),
+    [
+        ({"pretrained_cfg": OWN}, False, OWN),
+        (OWN, False, OWN),
+        ({}, False, {"std": (0.229, 0.224, 0.225)}),
+        ({"pretrained_cfg": OWN}, True, {}),
+    ],
+)
+def test_pixels_are_normalised_as_the_config_says(folder_with, picture, config, released, expected):
+    settings = ResNetSettings(stages=(1,), mganet_normalization=released)
+    [ours] = resnet.load_extractor(folder_with(config), settings).stage_maps(np.asarray(picture))
+    assert_agree(np.asarray(ours), pytorch_maps(18, picture, **expected)[0])
+
+
+def test_jpeg_crops_are_those_of_mganets_release(pretrained, picture, tmp_path):
     picture.crop((10, 5, 59, 44)).save(tmp_path / "crop.jpg")
     crop = Image.open(tmp_path / "crop.jpg").resize((320, 320), Image.Resampling.BICUBIC)
-    extractor = resnet.build_extractor(weights(18), ResNetSettings(jpeg_crops=True))
+    extractor = pretrained(18, jpeg_crops=True, mganet_normalization=True)
     (ours,) = extractor(picture, np.array([[10, 5, 50, 40]]))
     assert_agree(ours, pytorch_maps(18, crop)[2].mean((0, 1)))

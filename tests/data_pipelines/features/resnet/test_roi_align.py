@@ -5,9 +5,7 @@ import jax
 import numpy as np
 import pytest
 
-from data_pipelines.features import resnet
 from data_pipelines.features.resnet import network, roi_align
-from data_pipelines.settings import ResNetSettings
 
 
 def interpolate(cells, y, x):
@@ -45,8 +43,8 @@ def test_pooling_agrees_with_bins_built_one_by_one(stride):
     )
 
 
-def test_boxes_follow_the_picture_when_it_is_stretched(weights, picture):
-    extractor = resnet.build_extractor(weights(18), ResNetSettings("roi_align", (2,), 64))
+def test_boxes_follow_the_picture_when_it_is_stretched(pretrained, picture):
+    extractor = pretrained(18, "roi_align", (2,), 64)
     large, boxes = picture.resize((192, 144)), np.array([[40, 18, 100, 72]])
     pixels, _ = extractor.preprocess(large, boxes)
     expected = naive_roi_align(np.asarray(extractor.stage_maps(pixels)[0]), (20, 8, 70, 40), 8)

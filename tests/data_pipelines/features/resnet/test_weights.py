@@ -4,7 +4,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from data_pipelines import hub
-from data_pipelines.features import resnet
+from data_pipelines.features.resnet.weights import load_weights, weights_digest
 from refexp_core.errors import InputError
 
 
@@ -25,7 +25,7 @@ def deepened(tensors, blocks):
 
 def load(tensors, folder):
     save_file(tensors, folder / hub.WEIGHTS)
-    return resnet.load_weights(str(folder), last_stage=1)
+    return load_weights(str(folder), last_stage=1)
 
 
 def test_a_folder_gives_the_same_weights_as_the_name_up_to_the_last_stage(weights, tmp_path):
@@ -42,10 +42,10 @@ def test_a_folder_gives_the_same_weights_as_the_name_up_to_the_last_stage(weight
         pytest.param(152, 50, (3, 8, 36, 3), marks=pytest.mark.slow),
     ],
 )
-def test_the_depth_is_found_from_the_weights(weights, tmp_path, depth, source, blocks):
+def test_the_depth_is_found_from_the_weights(tmp_path, depth, source, blocks):
     loaded = load(deepened(pretrained(source), blocks), tmp_path)
     assert loaded.depth == depth
-    assert loaded.digest != weights(source).digest
+    assert weights_digest(str(tmp_path)) != weights_digest(f"timm/resnet{source}.a1_in1k")
 
 
 @pytest.mark.parametrize(
@@ -73,4 +73,4 @@ def test_another_network_is_refused_by_name(tmp_path, changes, cause):
 def test_a_bad_folder_is_refused(tmp_path, file, content, cause):
     (tmp_path / file).write_text(content)
     with pytest.raises(InputError, match=cause):
-        resnet.load_weights(str(tmp_path))
+        load_weights(str(tmp_path))
