@@ -95,8 +95,8 @@ def test_a_users_subclass_of_an_extractor_gets_a_store_of_its_own(tmp_path):
 
     made_up.write_picture(tmp_path / "0.png", (200, 100))
     for kind, red in ((PatchExtractor, [1, -1, -1]), (Negated, [-1, 1, 1])):
-        source = PixelFeatures(kind(DataSettings("", patch_size=1)), tmp_path)
-        assert stored(scenes_with(1), source, tmp_path) == [[red]]
+        source = PixelFeatures(kind(DataSettings("", patch_size=4)), tmp_path)
+        assert stored(scenes_with(1), source, tmp_path) == [[red * 16]]
 
 
 @pytest.mark.parametrize(
