@@ -12,6 +12,7 @@ from refexp_core import boxes
 from refexp_core.batch import Steps, pair_mask
 from refexp_core.layers import (
     MLP,
+    Deferred,
     ExpressionGraph,
     ImageGraph,
     Linear,
@@ -66,7 +67,7 @@ class Cosine(nn.Module):
     @nn.compact
     def __call__(
         self,
-        items: Float[Array, "image_nodes*k size"],
+        items: Float[Array, "image_nodes*k size"] | Deferred,
         real: Bool[Array, "image_nodes k"],
         queries: Queries,
         graph: ExpressionGraph,
@@ -117,9 +118,8 @@ class AttendRelation(nn.Module):
         images, j = graph.images, neighbours.senders
         r_ij = boxes.relative_location(images.boxes[:, None], take(images.boxes, j))
         v_j = Repeated(Scale(name="scale_look")(images.features), j.ravel())
-        edges = Linear(self.width, name="project")(
-            v_j, Scale(name="scale_loc")(r_ij.reshape(-1, 5))
-        )
+        place = Scale(name="scale_loc")(r_ij.reshape(-1, 5))
+        edges = Linear(self.width, name="project").deferred(v_j, place)
         cosine = Cosine(self.width, self.dropout, name="match")
         return nn.relu(cosine(edges, neighbours.real, queries, graph, train))
 

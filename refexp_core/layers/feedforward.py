@@ -1,13 +1,14 @@
 """The layers that treat each row alike: linear maps, normalisation, dropout and the MLP."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from refexp_core.layers.precision import matmul
+from refexp_core.layers.precision import matmul, products_in
 from refexp_core.layers.rows import Repeated
 
 DEVICE_AXIS = "devices"
@@ -21,6 +22,14 @@ def uniform(fan: int) -> Callable[..., Array]:
     return lambda key, shape: jax.random.uniform(key, shape, minval=-bound, maxval=bound)
 
 
+class Deferred(NamedTuple):
+    """A linear layer's result, left unbuilt for the linear layer that follows it."""
+
+    parts: tuple[Array | Repeated, ...]
+    kernel: Float[Array, "size width"]
+    bias: Float[Array, " width"]
+
+
 class Linear(nn.Module):
     """A linear layer on the concatenation of its arguments, which is never built.
 
@@ -32,21 +41,56 @@ class Linear(nn.Module):
     width: int
     fan: int | None = None
 
-    @nn.compact
-    def __call__(self, *parts: Float[Array, "... _"] | Repeated) -> Float[Array, "... width"]:
-        sizes = [(part.rows if isinstance(part, Repeated) else part).shape[-1] for part in parts]
-        initial = uniform(self.fan or sum(sizes))
-        kernel = self.param("kernel", initial, (sum(sizes), self.width))
-        total = self.param("bias", initial, (self.width,))
-        start = 0
-        for part, size in zip(parts, sizes, strict=True):
-            block = kernel[start : start + size]
-            if isinstance(part, Repeated):
-                total = total + part._replace(rows=matmul(part.rows, block)).build()
-            else:
-                total = total + matmul(part, block)
-            start += size
+    def __call__(self, *parts: Array | Repeated | Deferred) -> Float[Array, "... width"]:
+        kernel, total = self._weights(parts)
+        for part, block in _with_blocks(parts, kernel):
+            total = total + _product(part, block)
         return total
+
+    def deferred(self, *parts: Array | Repeated) -> Array | Deferred:
+        """The same, for a result that only another `Linear` reads, of repeated or narrow parts.
+
+        In bfloat16, both layers then work on the distinct rows alone. That rounds differently, so
+        the other precisions multiply in the papers' order.
+        """
+        if products_in.value != "bfloat16":
+            return self(*parts)
+        return Deferred(parts, *self._weights(parts))
+
+    @nn.compact
+    def _weights(self, parts: tuple[Array | Repeated | Deferred, ...]) -> tuple[Array, Array]:
+        size = sum(map(_size, parts))
+        initial = uniform(self.fan or size)
+        kernel = self.param("kernel", initial, (size, self.width))
+        return kernel, self.param("bias", initial, (self.width,))
+
+
+def _size(part: Array | Repeated | Deferred) -> int:
+    if isinstance(part, Deferred):
+        return part.kernel.shape[-1]
+    return (part.rows if isinstance(part, Repeated) else part).shape[-1]
+
+
+def _with_blocks(parts: tuple, kernel: Array) -> Iterator[tuple]:
+    """Each part, with the rows of the kernel that it is multiplied by."""
+    start = 0
+    for part in parts:
+        yield part, kernel[start : start + _size(part)]
+        start += _size(part)
+
+
+def _product(part: Array | Repeated | Deferred, kernel: Array) -> Array:
+    if isinstance(part, Repeated):
+        return part._replace(rows=matmul(part.rows, kernel)).build()
+    if not isinstance(part, Deferred):
+        return matmul(part, kernel)
+    total = matmul(part.bias, kernel)
+    for x, block in _with_blocks(part.parts, part.kernel):
+        if isinstance(x, Repeated):
+            total = total + _product(x._replace(rows=matmul(x.rows, block)), kernel)
+        else:
+            total = total + matmul(x, matmul(block, kernel))
+    return total
 
 
 def sum_over_devices(x: Array) -> Array:
@@ -118,7 +162,10 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(
-        self, *parts: Float[Array, "rows _"] | Repeated, counted: Bool[Array, " rows"], train: bool
+        self,
+        *parts: Float[Array, "rows _"] | Repeated | Deferred,
+        counted: Bool[Array, " rows"],
+        train: bool,
     ) -> Float[Array, "rows width"]:
         x = Linear(self.width, name="linear_1")(*parts)
         x = nn.relu(BatchNorm(name="norm_1")(x, counted, train=train))

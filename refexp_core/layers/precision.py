@@ -6,6 +6,7 @@ TPU. Every product therefore goes through `matmul` or `einsum`, which say what t
 
 import jax
 import jax.numpy as jnp
+from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Float
 
 PRECISIONS = ("float32", "tensorfloat32", "bfloat16")
@@ -32,6 +33,19 @@ def factor(x: Array) -> Array:
     return _rounded(x) if products_in.value == "bfloat16" else x
 
 
+def transposed(x: Float[Array, "rows size"]) -> Float[Array, "size rows"]:
+    """`factor(x).T`, in the order in memory that `matmul` is fastest with."""
+    return _transposed(_rounded(x)) if products_in.value == "bfloat16" else x.T
+
+
+@jax.jit
+def _transposed(x: Array) -> Array:
+    """XLA would fold a plain transpose into the product, which halves bfloat16's speed on a CPU."""
+    return jax.lax.platform_dependent(
+        x.T, cpu=lambda x: with_layout_constraint(x, Layout((0, 1))), default=lambda x: x
+    )
+
+
 @jax.custom_vjp
 def _in_bfloat16(x: Array, y: Array) -> Array:
     return jnp.matmul(_rounded(x), _rounded(y), preferred_element_type=jnp.float32)
@@ -45,7 +59,7 @@ def _gradients(factors: tuple[Array, Array], d_result: Array) -> tuple[Array, Ar
     """Autodiff would multiply by the float32 `d_result`, at float32's speed."""
     x, y = factors
     rows, d_rows = x.reshape(-1, y.shape[0]), d_result.reshape(-1, y.shape[1])
-    return _in_bfloat16(d_result, y.T), _in_bfloat16(rows.T, d_rows)
+    return _in_bfloat16(d_result, _transposed(y)), _in_bfloat16(_transposed(rows), d_rows)
 
 
 _in_bfloat16.defvjp(lambda x, y: (_in_bfloat16(x, y), (_rounded(x), _rounded(y))), _gradients)

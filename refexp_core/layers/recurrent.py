@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from refexp_core.layers.feedforward import Linear, uniform
 from refexp_core.layers.phrases import Phrases
-from refexp_core.layers.precision import factor, matmul
+from refexp_core.layers.precision import factor, matmul, transposed
 from refexp_core.layers.rows import Repeated
 
 
@@ -86,7 +86,7 @@ def _recur(reverse: bool, drive: Array, kernel: Array, keep: Array) -> Array:
 
 def _recur_and_record(
     reverse: bool, drive: Array, kernel: Array, keep: Array
-) -> tuple[Array, tuple[Array, ...]]:
+) -> tuple[Array, tuple]:
     kernel = factor(kernel)
 
     def step(state: tuple[Array, Array], now: tuple[Array, Array]) -> tuple[Any, Any]:
@@ -96,34 +96,35 @@ def _recur_and_record(
         i, f, g, o = jnp.split(gates, 4, -1)
         cell = f * cell_before + i * g
         hidden = o * jnp.tanh(cell)
-        return (hidden, cell), (hidden, gates, hidden_before, cell_before)
+        # Recorded apart, the gates are read back faster than as slices of one array.
+        return (hidden, cell), (hidden, (i, f, g, o), hidden_before, cell_before)
 
     zeros = jnp.zeros((drive.shape[1], kernel.shape[0]), drive.dtype)
     _, (hidden, *record) = jax.lax.scan(step, (zeros, zeros), (drive, keep), reverse=reverse)
     return hidden, (kernel, keep, *record)
 
 
-def _recur_backward(reverse: bool, record: tuple[Array, ...], d_states: Array) -> tuple:
+def _recur_backward(reverse: bool, record: tuple, d_states: Array) -> tuple:
     """As autodiff would, but the kernel's gradient is one product after the loop."""
     kernel, keep, gates, hidden_before, cell_before = record
-    transposed = kernel.T
+    kernel_t = transposed(kernel)
 
-    def step(d_state: tuple[Array, Array], now: tuple[Array, ...]) -> tuple[Any, Array]:
-        d_output, gates, cell_before, keep = now
-        i, f, g, o = jnp.split(gates, 4, -1)
+    def step(d_state: tuple[Array, Array], now: tuple) -> tuple[Any, Array]:
+        d_output, (i, f, g, o), cell_before, keep = now
         squashed = jnp.tanh(f * cell_before + i * g)
         d_hidden = d_state[0] + d_output
         d_cell = d_state[1] + d_hidden * o * (1 - squashed**2)
         d_i, d_f = d_cell * g * i * (1 - i), d_cell * cell_before * f * (1 - f)
         d_g, d_o = d_cell * i * (1 - g**2), d_hidden * squashed * o * (1 - o)
         d_drive = jnp.concatenate([d_i, d_f, d_g, d_o], -1)
-        return (matmul(d_drive, transposed) * keep, d_cell * f * keep), d_drive
+        return (matmul(d_drive, kernel_t) * keep, d_cell * f * keep), d_drive
 
     zeros = jnp.zeros_like(d_states[0])
     steps = (d_states, gates, cell_before, keep)
     _, d_drive = jax.lax.scan(step, (zeros, zeros), steps, reverse=not reverse)
     rows = keep.size
-    return d_drive, matmul(hidden_before.reshape(rows, -1).T, d_drive.reshape(rows, -1)), None
+    d_kernel = matmul(transposed(hidden_before.reshape(rows, -1)), d_drive.reshape(rows, -1))
+    return d_drive, d_kernel, None
 
 
 _recur.defvjp(_recur_and_record, _recur_backward)

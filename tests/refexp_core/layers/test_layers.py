@@ -1,9 +1,21 @@
+import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.test_util import check_grads
 
-from refexp_core.layers import BatchNorm, Dropout, Phrases, masked_softmax, unit_length
+from refexp_core.layers import (
+    BatchNorm,
+    Dropout,
+    Linear,
+    Phrases,
+    Repeated,
+    masked_softmax,
+    matmul,
+    products_in,
+    unit_length,
+)
 from refexp_core.layers.recurrent import LSTM
 from tests.scenes import make_scene, tiny
 
@@ -63,3 +75,35 @@ def test_the_gradient_of_the_lstm_agrees_with_finite_differences(reverse):
         weights = jax.tree.map(lambda x: random.normal(size=x.shape), shapes)
         states = jax.jit(lambda weights, words: lstm.apply(weights, (words,), resets))
         check_grads(states, (weights, words), order=1, modes=["rev"], atol=1e-6, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "size", "width"), [(70, 48, 40), (1, 5, 8), (9, 3, 1)])
+def test_a_bfloat16_product_and_its_gradients_are_exact_on_small_integers(rows, size, width):
+    random = np.random.default_rng(0)
+    shapes = [(2, rows, size), (size, width), (2, rows, width)]
+    x, y, d = (random.integers(-4, 5, shape).astype(np.float32) for shape in shapes)
+
+    def with_gradients(x, d):
+        product, backward = jax.vjp(matmul, x, y)
+        return product, *backward(d)
+
+    with products_in("bfloat16"):
+        found = jax.jit(jax.vmap(with_gradients))(x, d), with_gradients(x[0], d[0])
+    for batched, alone, wanted in zip(*found, (x @ y, d @ y.T, x.mT @ d), strict=True):
+        np.testing.assert_array_equal(batched, wanted)
+        np.testing.assert_array_equal(alone, wanted[0])
+
+
+def test_a_deferred_layer_has_the_results_and_gradients_of_a_built_one():
+    class Twice(nn.Module):
+        @nn.compact
+        def __call__(self):
+            repeated = Repeated(X[:2], np.array([0, 1, 1, 0, 1, 1]))
+            return jnp.square(Linear(3)(Linear(8).deferred(repeated, X[:, :2]))).sum()
+
+    variables = Twice().init(KEY)
+    built = jax.jit(jax.value_and_grad(Twice().apply))(variables)
+    with products_in("bfloat16"):
+        deferred = jax.jit(jax.value_and_grad(Twice().apply))(variables)
+    for found, wanted in zip(jax.tree.leaves(deferred), jax.tree.leaves(built), strict=True):
+        np.testing.assert_allclose(found, wanted, atol=0.02 * abs(wanted).max())
