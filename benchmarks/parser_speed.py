@@ -4,6 +4,7 @@ python -m benchmarks.parser_speed DATA_FOLDER
 """
 
 import argparse
+import contextlib
 import json
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 
 from benchmarks.parser_quality import clevr_expressions, sentences_with_classes
+from refexp_core.errors import InputError
 from refexp_core.text.parser import parse
 from refexp_core.text.tokens import split_words
 
@@ -35,10 +37,13 @@ def seconds_to_parse(texts: list[str]) -> float:
     return statistics.median(times)
 
 
-def microseconds_per_token(phrase: str, tokens: int) -> float:
+def microseconds_per_token(phrase: str, tokens: int) -> float | None:
+    """None where the sentence passes the parser's limits."""
     text = phrase * (tokens // len(split_words(phrase)))
     copies = max(1, 20_000 // tokens)
-    return round(1e6 * seconds_to_parse([text] * copies) / (copies * tokens), 1)
+    with contextlib.suppress(InputError):
+        return round(1e6 * seconds_to_parse([text] * copies) / (copies * tokens), 1)
+    return None
 
 
 def main() -> None:
