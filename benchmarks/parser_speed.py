@@ -64,7 +64,7 @@ def main() -> None:
             name: round(len(texts) / seconds_to_parse(texts)) for name, texts in corpora.items()
         },
         "microseconds_per_token": {
-            name: {size: microseconds_per_token(phrase, size) for size in (16, 128, 512, 10_000)}
+            name: {size: microseconds_per_token(phrase, size) for size in (16, 128, 512)}
             for name, phrase in _REPEATED.items()
         },
     }

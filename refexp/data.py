@@ -45,6 +45,8 @@ def dataset(config: ConfigDict | str, split: str) -> "tf.data.Dataset":
     from data_pipelines import pipeline  # imports TensorFlow
 
     data, hosts = Data(load_config(config)), jax.process_count()
+    if data.parent:
+        data.parent.pass_on_normalization(data.config)
     training = data.training()
     run = data.new_run(training)
     if split == data.training_split:

@@ -117,6 +117,10 @@ class Run:
         for field in fields:
             registry.require_code(field, self.config[field], self.code, self.folder)
 
+    def pass_on_normalization(self, config: ConfigDict) -> None:
+        """Weights that were trained on MGA-Net's normalisation of the pixels go on with it."""
+        config.data.resnet.mganet_normalization |= self.config.data.resnet.mganet_normalization
+
     @functools.cached_property
     def model(self) -> Model:
         return registry.make_model(self.config.model, len(self.preprocessor.words))

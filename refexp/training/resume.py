@@ -24,11 +24,6 @@ def lasting_fields(config: ConfigDict) -> dict[str, Any]:
     return {name: value for name, value in flatten(config) if name not in _PLACES}
 
 
-def keep_normalization(run: Run, config: ConfigDict) -> None:
-    """Weights that were trained on MGA-Net's normalisation of the pixels go on with it."""
-    config.data.resnet.mganet_normalization |= run.config.data.resnet.mganet_normalization
-
-
 def match_config(run: Run, config: ConfigDict) -> None:
     """Refuses another config than the run's. Where the recipes have changed, the run's holds."""
     if not run.training_data:
@@ -36,7 +31,7 @@ def match_config(run: Run, config: ConfigDict) -> None:
             f"{run.folder} was imported, so it has no training to resume; to train it further, "
             f"use a new workdir and --config.train.init_from={run.folder}"
         )
-    keep_normalization(run, config)
+    run.pass_on_normalization(config)
     for name in migrations.CHANGED_RECIPE_FIELDS if run.first_format_version == 1 else ():
         if config[name] != run.config[name]:
             logger.info(f"release 0.1.0 started this run, so it keeps {name}={run.config[name]}")

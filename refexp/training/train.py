@@ -122,7 +122,7 @@ def _set_up(
     if old:
         resume.match_config(old, config)
     elif data.parent:
-        resume.keep_normalization(data.parent, config)
+        data.parent.pass_on_normalization(config)
         start.check_fits(data.parent, config)
     else:
         check_glove(config)

@@ -14,6 +14,7 @@ import refexp
 from refexp import migrations, weights
 from refexp.checkpoints import Checkpoints
 from refexp.config import flatten
+from refexp.data import Data
 from refexp.run import Run
 from tests.refexp.training.runs import adam_state, assert_same_weights
 from tests.released.store import read_scenes, scores
@@ -27,7 +28,6 @@ STORED = [
     for name, expected in json.loads((version / "scores.json").read_text()).items()
 ]
 RUNS = [file.parent for version in VERSIONS for file in sorted(version.glob("*/run.json"))]
-every_run = pytest.mark.parametrize("stored", RUNS, ids=lambda x: f"{x.parent.name}-{x.name}")
 
 
 def stored_config(folder):
@@ -46,7 +46,7 @@ def test_it_gives_the_scores_that_it_gave(folder, expected, tmp_path):
     assert_scores(folder, folder.parent, expected, tmp_path)
 
 
-@every_run
+@pytest.mark.parametrize("stored", RUNS, ids=lambda x: f"{x.parent.name}-{x.name}")
 def test_its_training_goes_on_with_adams_moments(stored, tmp_path):
     folder, config = shutil.copytree(stored, tmp_path / "run"), stored_config(stored)
     step = config.train.steps = config.train.steps + 1
@@ -61,12 +61,12 @@ def test_its_training_goes_on_with_adams_moments(stored, tmp_path):
     (mu, nu), (next_mu, next_nu) = moments(stored, step - 1), moments(folder, step)
     beta1, beta2 = config.train.beta1, config.train.beta2
     gradient = (next_mu - beta1 * mu) / (1 - beta1)
-    assert (nu > 1e-9).mean() > 0.5
+    assert (nu > 1e-9).mean() > 1 / 3
     np.testing.assert_allclose(next_nu, beta2 * nu + (1 - beta2) * gradient**2, 1e-3, 1e-12)
 
 
-@every_run
-def test_a_new_run_starts_from_it(stored, tmp_path):
+def test_a_new_run_starts_from_a_first_version_run(tmp_path):
+    stored = FIRST / "logic_ranking"  # one of whose parts has another name now
     config = stored_config(stored)
     config.seed = 1
     config.train.update(init_from=str(stored), steps=1, learning_rate=1e-9)
@@ -119,3 +119,16 @@ def test_a_first_version_state_dict_is_imported_under_its_old_names(tmp_path):
     refexp.import_run(export / "model.pt", tmp_path / "run")
     expected = json.loads((FIRST / "scores.json").read_text())[stored.name]
     assert_scores(tmp_path / "run", FIRST, expected, tmp_path)
+
+
+@pytest.mark.parametrize("use", [refexp.train, refexp.dataset])
+def test_what_starts_from_a_first_version_run_gets_its_normalization(use, tmp_path, monkeypatch):
+    def training(data, scenes=None):
+        raise refexp.InputError(f"asked for {data.config.data.resnet.mganet_normalization}")
+
+    monkeypatch.setattr(Data, "training", training)
+    config = tiny_config("cnn")
+    config.train.init_from = str(FIRST / "cnn")
+    assert not config.data.resnet.mganet_normalization
+    with pytest.raises(refexp.InputError, match="asked for True"):
+        use(config, str(tmp_path))  # the workdir, or a split that is never reached

@@ -8,7 +8,7 @@ from PIL import Image
 from data_pipelines import detector
 from data_pipelines.features.extractor import PatchExtractor
 from data_pipelines.features.resnet import ResNetExtractor
-from data_pipelines.settings import ResNetSettings
+from data_pipelines.settings import DataSettings, ResNetSettings
 from refexp import InputError
 from refexp.config import complete
 from refexp.prediction.objects import ObjectEncoder
@@ -21,6 +21,7 @@ from tests.scenes import FEATURE_SIZE, tiny
 PIXELS = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 BOXES = [[5, 5, 20, 10], [30, 12, 10, 25]]
 RESNET = "timm/resnet101.tv_in1k"
+PATCHES = PatchExtractor(DataSettings("custom", patch_size=2))
 
 
 def encoder(features="patch", **fields):
@@ -33,7 +34,7 @@ def test_every_form_of_image_and_boxes_gives_the_same_features(tmp_path):
     (tmp_path / "boxes.json").write_text(json.dumps(BOXES))
     turned = picture.transpose(Image.Transpose.ROTATE_90)
     turned.getexif()[0x0112] = 6
-    expected = PatchExtractor(2)(picture, np.array(BOXES, np.float32))
+    expected = PATCHES(picture, np.array(BOXES, np.float32))
     entries = [{"bbox": tuple(box), "labels": ("cube",)} for box in BOXES]
     for image in (tmp_path / "a.png", picture, picture.convert("RGBA"), turned, PIXELS):
         for boxes in (BOXES, np.array(BOXES), entries, str(tmp_path / "boxes.json")):
@@ -124,7 +125,7 @@ def test_a_run_on_mganets_release_extracts_as_the_release_did(features, tmp_path
 
     def extract(self, *given):
         asked.append((self.data.features, self.data.resnet))
-        return PatchExtractor(2)(*given)
+        return PATCHES(*given)
 
     monkeypatch.setattr(ResNetExtractor, "__call__", extract)
     data = {"dataset": "clevr_ref", "source": str(tmp_path), "features": features}
