@@ -114,7 +114,7 @@ def test_a_first_version_state_dict_is_imported_under_its_old_names(tmp_path):
     for name in ("config.json", "vocabulary.json"):
         shutil.copy(stored / name, export)
     tensors = weights.to_tensors(Checkpoints(stored).restore(12, "variables"))
-    assert "scene.standing.weight" in tensors
+    assert "scene.standing.noticed.linear_1.weight" in tensors
     torch.save({name: torch.tensor(x) for name, x in tensors.items()}, export / "model.pt")
     refexp.import_run(export / "model.pt", tmp_path / "run")
     expected = json.loads((FIRST / "scores.json").read_text())[stored.name]
