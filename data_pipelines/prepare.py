@@ -189,4 +189,5 @@ def _on_scale(
         sizes.append((scene.width, scene.height))
         yield scene
     counts = [len(each) for each in boxes]
-    notes.update(check_boxes(np.concatenate(boxes), np.repeat(sizes, counts, axis=0), where))
+    image_sizes = np.repeat(sizes, counts, axis=0)
+    notes.update(check_boxes(np.concatenate(boxes), image_sizes, where, released=True))

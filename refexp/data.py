@@ -44,9 +44,7 @@ def dataset(config: ConfigDict | str, split: str) -> "tf.data.Dataset":
     """
     from data_pipelines import pipeline  # imports TensorFlow
 
-    data, hosts = Data(load_config(config)), jax.process_count()
-    if data.parent:
-        data.parent.pass_on_normalization(data.config)
+    data, hosts = Data.for_new_run(config), jax.process_count()
     training = data.training()
     run = data.new_run(training)
     if split == data.training_split:
@@ -58,7 +56,7 @@ def dataset(config: ConfigDict | str, split: str) -> "tf.data.Dataset":
 
 def build_model(config: ConfigDict | str) -> Model:
     """The config's model, with the vocabulary that `dataset` uses."""
-    data = Data(load_config(config))
+    data = Data.for_new_run(config)
     return data.new_run(data.training()).model
 
 
@@ -71,7 +69,7 @@ def builder(config: ConfigDict | str, split: str) -> "tfds.core.DatasetBuilder":
 
 def prepare(config: ConfigDict) -> dict[str, dict[str, Any]]:
     """Prepares every split that the source has, and returns what `refexp prepare` prints."""
-    data, counts = Data(config), {}
+    data, counts = Data.for_new_run(config), {}
     for name in data.reader.splits():
         split = Split(data.reader, name)
         counts[name] = split.counts()
@@ -92,6 +90,14 @@ class Data:
             given = graphs.read_graphs(config.text.graphs) if config.text.graphs else ()
             phraser = Phraser(config.model.phrasing, given)
         self.phraser = phraser
+
+    @classmethod
+    def for_new_run(cls, config: ConfigDict | str) -> "Data":
+        """As `train` would read it."""
+        data = cls(load_config(config))
+        if data.parent:
+            data.parent.pass_on_normalization(data.config)
+        return data
 
     @functools.cached_property
     def reader(self) -> Reader:

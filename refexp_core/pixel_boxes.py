@@ -1,6 +1,7 @@
 """Checking that a user's boxes are `(x, y, w, h)` in pixels, and clipping them. NumPy only."""
 
 import logging
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ logger = logging.getLogger(__name__)
 OUTSIDE = "boxes that lie outside their image"
 FRACTIONS = "boxes within their image's first pixel"
 
+_TRUST = "REFEXP_TRUST_BOXES"  # a variable, so that it reaches the exports too
 _EDGE_SLACK = 0.05  # of the image's side: detectors and annotators overshoot by about this much
 # In the excerpts of RefCOCO, GQA and VRD, at most 0.1% of a file's boxes overshoot by more.
 _STRAY_SHARE, _OVERSHOOTING_SHARE = 0.05, 0.1
@@ -30,7 +32,11 @@ def clip_boxes(boxes: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def check_boxes(
-    boxes: np.ndarray, image_sizes: ArrayLike, source: str | Path, strays: float = _STRAY_SHARE
+    boxes: np.ndarray,
+    image_sizes: ArrayLike,
+    source: str | Path,
+    strays: float = _STRAY_SHARE,
+    released: bool = False,
 ) -> dict[str, int]:
     """Refuses boxes that are corners or on another scale, and counts the strays among the rest.
 
@@ -39,6 +45,8 @@ def check_boxes(
         image_sizes: The width and height of each box's image, or of the only image.
         source: Where they come from, for the message.
         strays: The share of boxes that may miss their image altogether.
+        released: Whether they come with their images' sizes in a dataset's own layout, where boxes
+            that keep to one corner are more likely to be right than in a user's file.
     """
     sizes = np.broadcast_to(np.reshape(image_sizes, (-1, 2)), (len(boxes), 2))
     visible = (boxes[:, 2:] > 0).all(axis=1)  # a hidden object's box says nothing of the scale
@@ -48,12 +56,13 @@ def check_boxes(
     start, rest = boxes[:, :2], boxes[:, 2:]
     end, limit = start + rest, sizes * (1 + _EDGE_SLACK)
 
-    def refuse(suspects: np.ndarray, problem: str) -> None:
+    def refuse(suspects: np.ndarray, problem: str, otherwise: str = "") -> None:
         first = suspects.argmax()
         raise InputError(
             f"the boxes in {source} {problem} ({suspects.sum():,} of {len(boxes):,}, such as "
             f"[{', '.join(f'{value:g}' for value in boxes[first])}] in an image of "
             f"{sizes[first, 0]} x {sizes[first, 1]}); give them as [x, y, w, h] in its pixels"
+            f"{otherwise}"
         )
 
     fractions = (np.abs(boxes) <= 1 + _EDGE_SLACK).all(axis=1) & (sizes.max(axis=1) > 1)
@@ -75,8 +84,8 @@ def check_boxes(
     if needed := _evidence_for_a_smaller_frame(end, sizes):
         cornered = f"keep to the picture's top left, {other_scale}"
         distinct = len(np.unique(boxes, axis=0))
-        if distinct >= needed:
-            refuse(~outside, cornered)
+        if distinct >= needed and not (released or os.environ.get(_TRUST)):
+            refuse(~outside, cornered, f", or set {_TRUST}=1 if they do lie there")
         if distinct > 2:
             logger.warning("the boxes in %s %s; they are taken as pixels", source, cornered)
     return {OUTSIDE: int(outside.sum()), FRACTIONS: int(fractions.sum())}

@@ -58,3 +58,12 @@ def test_real_annotations_pass(excerpts, dataset, outside):
     sizes = [(graph.width, graph.height) for graph in graphs for _ in graph.boxes]
     boxes = np.concatenate([graph.scene().boxes for graph in graphs])
     assert check_boxes(boxes, sizes, dataset)[OUTSIDE] == outside
+
+
+def test_boxes_that_do_lie_in_the_top_left_can_be_used(monkeypatch):
+    boxes = np.array([[10 * i, 8 * i, 40, 30] for i in range(12)], np.float32)
+    with pytest.raises(InputError, match="REFEXP_TRUST_BOXES=1"):
+        check_boxes(boxes, (640, 480), "mine")
+    assert not any(check_boxes(boxes, (640, 480), "a release", released=True).values())
+    monkeypatch.setenv("REFEXP_TRUST_BOXES", "1")
+    assert not any(check_boxes(boxes, (640, 480), "mine").values())
