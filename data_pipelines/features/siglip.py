@@ -1,0 +1,162 @@
+"""SigLIP 2 (Tschannen et al., 2025): embeddings of an image's regions and of phrases."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import tokenizers
+from jaxtyping import Array, ArrayLike, Float, Int, UInt8
+from PIL import Image
+
+from data_pipelines.boxes import crop_corners
+from data_pipelines.features import transformer
+from data_pipelines.features.transformer import Weights, dense, layer_norm, unit
+from data_pipelines.files import opening, parsing, read_json
+
+GRID, PATCH, WIDTH, TOKENS = 16, 16, 768, 64
+
+_TRAINED_GRID = 14
+_EPSILON = 1e-6
+_STYLE = transformer.Style(jax.nn.gelu, _EPSILON)
+_TEXT, _TOKENIZER = "text_model.", "tokenizer.json"
+_END = 1  # the id of the token that ends a phrase; padding is 0
+_LONGEST_PIECE = 16  # characters
+_BYTES = [f"<0x{byte:02X}>" for byte in range(256)]  # they spell the characters that have no piece
+_BOXES_AT_ONCE = 32
+
+
+class Regions(NamedTuple):
+    """Two unit embeddings of each box. Their product with a phrase's embedding is a cosine."""
+
+    with_mlp: Float[np.ndarray, "boxes 768"]  # the whole pooling head; better for sentences
+    without_mlp: Float[np.ndarray, "boxes 768"]  # better for class names
+
+
+class SigLIP(transformer.Pretrained):
+    """Encodes an image once, and then any number of its boxes."""
+
+    name = "google/siglip2-base-patch16-224"
+    revision = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+    tokenizer_files = (_TOKENIZER,)
+    weight_bytes = 1_500_800_904
+    image_size = GRID * PATCH
+
+    def preprocess(self, picture: Image.Image) -> UInt8[np.ndarray, "256 256 3"]:
+        """An RGB picture squashed to a square. Threads may call this."""
+        return np.asarray(picture.resize((self.image_size,) * 2, Image.Resampling.BILINEAR))
+
+    def patches(self, pixels: ArrayLike | Sequence) -> Float[np.ndarray, "images 256 768"]:
+        """The last state of each patch, row by row, for a batch of preprocessed images."""
+        return self._encode_images(_image_tower, self._image_weights, pixels)
+
+    def regions(
+        self, patches: Float[np.ndarray, "256 768"], boxes: np.ndarray, size: tuple[int, int]
+    ) -> Regions:
+        """Embeds boxes `(x, y, w, h)`, in the pixels of a picture of this width and height.
+
+        This is the pooling head, with its attention replaced by the share of each patch that the
+        box covers. A box is clipped to the picture, and covers at least a pixel.
+        """
+        corners = crop_corners(np.reshape(boxes, (-1, 4)), *size) * GRID / np.tile(size, 2)
+        head = {name: each for name, each in self._image_weights.items() if "head." in name}
+        pool = functools.partial(_pool, head, np.asarray(patches, np.float32))
+        return Regions(*transformer.in_batches(pool, corners.astype(np.float32), _BOXES_AT_ONCE))
+
+    def embed_phrases(self, phrases: Sequence[str]) -> Float[np.ndarray, "phrases 768"]:
+        """The unit embedding of each `plain_phrase`, of which the first 63 tokens count."""
+
+        def embed(ids: np.ndarray) -> Array:
+            return _text_tower(self._text_weights, self._token_rows(_TEXT, ids))
+
+        return transformer.in_batches(embed, self.tokenize(phrases), self.phrases_at_once)
+
+    def tokenize(self, phrases: Sequence[str]) -> Int[np.ndarray, "phrases 64"]:
+        """Pads to all 64 tokens: the tower is not causal, and was trained with its padding."""
+        ids = np.zeros((len(phrases), TOKENS), np.int32)
+        for row, phrase in zip(ids, phrases, strict=True):
+            text = transformer.plain_phrase(phrase).replace(" ", "\u2581")
+            tokens = [*_byte_pairs(text, self._vocabulary)[: TOKENS - 1], _END]
+            row[: len(tokens)] = tokens
+        return ids
+
+    @functools.cached_property
+    def _image_weights(self) -> Weights:
+        return self._load_tower("vision_model.")
+
+    @functools.cached_property
+    def _text_weights(self) -> Weights:
+        return self._load_tower(_TEXT)
+
+    @functools.cached_property
+    def _vocabulary(self) -> dict[str, int]:
+        def convert(folder: Path) -> None:
+            with parsing(self.folder / _TOKENIZER):
+                ids = read_json(self.folder / _TOKENIZER)["model"]["vocab"]
+            (folder / "pieces").write_bytes("\0".join(sorted(ids, key=ids.get)).encode())
+
+        path = self._converted(_TOKENIZER, [], convert) / "pieces"
+        with opening(path):
+            return {piece: i for i, piece in enumerate(path.read_bytes().decode().split("\0"))}
+
+
+def _byte_pairs(text: str, vocabulary: dict[str, int]) -> list[int]:
+    """The ids of `text`, from a tokenizer that has only the pieces that occur in it.
+
+    The whole tokenizer takes two seconds and 300 MB to load. Its merges are all the ways to split
+    a piece into two others, ordered by the piece's id and then by the longer left part.
+    """
+    text = text[: TOKENS * _LONGEST_PIECE]
+    spans = {text[i : i + n + 1] for i in range(len(text)) for n in range(_LONGEST_PIECE)}
+    ids = {piece: vocabulary[piece] for piece in (*spans, *_BYTES) if piece in vocabulary}
+    merges = [
+        (piece[:cut], piece[cut:])
+        for piece in sorted(spans & ids.keys(), key=ids.__getitem__)
+        for cut in range(len(piece) - 1, 0, -1)
+        if piece[:cut] in ids and piece[cut:] in ids
+    ]
+    model = tokenizers.models.BPE(ids, merges, byte_fallback=True)
+    return [token.id for token in model.tokenize(text)]
+
+
+def _bicubic(old: int, new: int) -> Float[np.ndarray, "new old"]:
+    """The matrix that resizes an axis as PyTorch does. `jax.image` has another cubic kernel."""
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    taps = np.arange(-2, old + 2)
+    d = np.abs(centres[:, None] - taps)
+    kernel = np.where(d < 1, (1.25 * d - 2.25) * d**2 + 1, -0.75 * (d - 1) * (d - 2) ** 2 * (d < 2))
+    return (kernel @ np.eye(old)[taps.clip(0, old - 1)]).astype(np.float32)
+
+
+@transformer.jit
+def _image_tower(weights: Weights, pixels: UInt8[Array, "images 256 256 3"]) -> Array:
+    resize = _bicubic(_TRAINED_GRID, GRID)
+    positions = weights["embeddings.position_embedding.weight"]
+    x = transformer.embed_patches(weights, pixels / 127.5 - 1, PATCH)
+    x += jnp.matmul(jnp.kron(resize, resize), positions, precision="highest")
+    x = transformer.encoder(weights, x, _STYLE)
+    return layer_norm(weights, "post_layernorm", x, _EPSILON)
+
+
+@transformer.jit
+def _pool(head: Weights, patches: Array, corners: Float[Array, "boxes 4"]) -> tuple[Array, Array]:
+    """The two embeddings of boxes given as `(left, top, right, bottom)` in patches."""
+    before = jnp.clip(corners[:, :, None] - np.arange(GRID), 0, 1)  # of each column or row
+    columns, rows = before[:, 2] - before[:, 0], before[:, 3] - before[:, 1]
+    shares = (rows[:, :, None] * columns[:, None, :]).reshape(len(corners), -1)
+    # The shares sum to 1, so the mean of the patches' values is the value of their mean.
+    mean = jnp.matmul(shares / shares.sum(1, keepdims=True), patches, precision="highest")
+    values = {f"v.{x}": head[f"head.attention.in_proj_{x}"][-WIDTH:] for x in ("weight", "bias")}
+    x = dense(head, "head.attention.out_proj", dense(values, "v", mean))
+    hidden = dense(head, "head.mlp.fc1", layer_norm(head, "head.layernorm", x, _EPSILON))
+    return unit(x + dense(head, "head.mlp.fc2", jax.nn.gelu(hidden))), unit(x)
+
+
+@transformer.jit
+def _text_tower(weights: Weights, tokens: Float[Array, "phrases 64 768"]) -> Array:
+    x = tokens + weights["embeddings.position_embedding.weight"]
+    last = transformer.encoder(weights, x, _STYLE, start=TOKENS - 1)[:, 0]
+    return unit(dense(weights, "head", layer_norm(weights, "final_layer_norm", last, _EPSILON)))
