@@ -1,0 +1,133 @@
+"""Times SigLIP 2 and OWL-ViT beside transformers, and from a cold start.
+
+    python -m benchmarks.encoders [--precision=float32] [--repeats=9]
+
+It needs transformers and PyTorch, about 6 GB of memory, and an idle Linux machine.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from data_pipelines.features.owlvit import OwlViT
+from data_pipelines.features.siglip import SigLIP
+from data_pipelines.features.transformer import PRECISIONS
+from refexp.devices import keep_compiled_code
+
+PHRASES = ["the man in the red shirt", "the man", "man", "the red shirt"]  # a sentence's four
+PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8))
+BOXES = 16
+
+Jobs = dict[str, Callable[[], Any]]
+
+
+def our_jobs(siglip: SigLIP, owlvit: OwlViT) -> Jobs:
+    small, large = siglip.preprocess(PICTURE), owlvit.preprocess(PICTURE)
+
+    def photograph() -> Any:
+        found = owlvit.detect([owlvit.preprocess(PICTURE)]).of_image(0)
+        best = np.argsort(-found.logits(owlvit.embed_phrases(PHRASES)).max(0))[:BOXES]
+        patches = siglip.patches([siglip.preprocess(PICTURE)])[0]
+        boxes = found.boxes[best] * np.tile(PICTURE.size, 2)
+        regions = siglip.regions(patches, boxes, PICTURE.size)
+        return regions.with_mlp @ siglip.embed_phrases(PHRASES).T
+
+    return {
+        "image_towers": lambda: (siglip.patches([small]), owlvit.detect([large])),
+        "sentence": lambda: (siglip.embed_phrases(PHRASES), owlvit.embed_phrases(PHRASES)),
+        "photograph_and_sentence": photograph,
+    }
+
+
+def their_jobs(precision: str) -> Jobs:
+    import torch
+    import transformers
+
+    def load(kind: Any, model: Any, **options: Any) -> Any:
+        return kind.from_pretrained(model.name, revision=model.revision, **options)
+
+    dtype = getattr(torch, precision)
+    siglip = load(transformers.SiglipVisionModel, SigLIP, dtype=dtype)
+    siglip.use_head = False  # ours leaves the pooling to `regions`
+    owlvit = load(transformers.OwlViTForObjectDetection, OwlViT, dtype=dtype)
+    processor = load(transformers.OwlViTProcessor, OwlViT)
+    small, large = (torch.randn(1, 3, *[m.image_size] * 2, dtype=dtype) for m in (SigLIP, OwlViT))
+
+    @torch.inference_mode()
+    def image_towers() -> Any:
+        feature_map = owlvit.image_embedder(large)[0]
+        features = feature_map.flatten(1, 2)
+        heads = owlvit.box_predictor(features, feature_map), owlvit.class_predictor(features)
+        return heads, siglip(small, interpolate_pos_encoding=True)
+
+    @torch.inference_mode()
+    def owlvit_alone() -> Any:
+        inputs = processor(text=[PHRASES[:1]], images=PICTURE, return_tensors="pt")
+        return owlvit(**inputs.to(dtype))
+
+    return {f"{precision}_image_towers": image_towers, f"{precision}_owlvit_alone": owlvit_alone}
+
+
+def cold_start(precision: str) -> dict[str, float]:
+    """A new process that encodes one photograph and sentence, after one that fills the caches."""
+    command = [sys.executable, "-m", "benchmarks.encoders", f"--precision={precision}", "--once"]
+    subprocess.run(command, check=True, capture_output=True)
+    start = time.perf_counter()
+    status = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    seconds = time.perf_counter() - start
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024
+    return {"seconds": round(seconds, 2), "peak_gigabytes": round(peak / 1e9, 2)}
+
+
+def median_seconds(jobs: Jobs, repeats: int) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(1 + repeats):  # in turns, so that drift reaches all alike
+        for name, job in jobs.items():
+            time.sleep(0.3)  # the threads of the job before spin for a while
+            start = time.perf_counter()
+            job()
+            times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(each[1:]) for name, each in times.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--precision", choices=PRECISIONS, default="auto")
+    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--once", action="store_true", help="be the process of a cold start")
+    arguments = parser.parse_args()
+    siglip, owlvit = SigLIP(arguments.precision), OwlViT(arguments.precision)
+    ours = our_jobs(siglip, owlvit)
+    if arguments.once:
+        keep_compiled_code()
+        ours["photograph_and_sentence"]()
+        print(Path("/proc/self/status").read_text())
+        return
+    cold = cold_start(arguments.precision)
+    theirs = their_jobs("float32") | their_jobs("bfloat16")
+    seconds = median_seconds(ours | theirs, arguments.repeats)
+    rivals = {
+        name: "image_towers" if "towers" in name else "photograph_and_sentence" for name in theirs
+    }
+    result = {
+        "precision": siglip.precision,
+        "ours": {name: round(seconds[name], 3) for name in ours},
+        "transformers": {name: round(seconds[name], 3) for name in theirs},
+        "speedup": {name: round(seconds[name] / seconds[own], 2) for name, own in rivals.items()},
+        "cold_start": cold,
+    }
+    print(json.dumps(result, indent=2))
+
+
+if __name__ == "__main__":
+    main()
