@@ -47,7 +47,7 @@ def model_folder(name: str, files: Sequence[str], revision: str | None = None) -
 def _download(name: str, files: Sequence[str], revision: str | None) -> list[Any]:
     """Says how much is to come. Hugging Face's client then draws a progress bar for each file."""
     download = functools.partial(huggingface_hub.hf_hub_download, name, revision=revision)
-    planned = [download(file, dry_run=True) for file in files]
+    planned: list[Any] = [download(file, dry_run=True) for file in files]
     size = sum(file.file_size or 0 for file in planned if file.will_download)
     # A warning is shown even where logging is not set up, as in a notebook.
     logger.warning("downloading %s from Hugging Face, once: %.0f MB", name, size / 1e6)

@@ -69,7 +69,10 @@ class OwlViT(transformer.Pretrained):
         return transformer.in_batches(embed, self.tokenize(phrases), self.phrases_at_once)
 
     def tokenize(self, phrases: Sequence[str]) -> Int[np.ndarray, "phrases 16"]:
-        """Each phrase's first 14 tokens between a start and an end token, and then padding."""
+        """Each phrase's first 14 tokens between a start and an end token, and then padding.
+
+        The tower is causal, so the padding only gives every batch the same shape.
+        """
         ids = np.zeros((len(phrases), TOKENS), np.int32)
         for row, phrase in zip(ids, phrases, strict=True):
             words = self._tokenizer.encode(transformer.plain_phrase(phrase)).ids[: TOKENS - 2]

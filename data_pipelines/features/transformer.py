@@ -51,7 +51,8 @@ def dense(weights: Weights, name: str, x: Array) -> Array:
 
 
 def layer_norm(weights: Weights, name: str, x: Array, epsilon: float) -> Array:
-    x = jax.nn.standardize(x, epsilon=epsilon, algorithm="stable")
+    x -= x.mean(-1, keepdims=True)
+    x *= jax.lax.rsqrt((x * x).mean(-1, keepdims=True) + epsilon)
     return x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
 
 
