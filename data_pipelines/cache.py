@@ -110,6 +110,11 @@ def cached_arrays(
         np.savez(unfinished / "arrays.npz", allow_pickle=False, **arrays)
 
     build_once(folder, build)
+    return read_arrays(folder, names)
+
+
+def read_arrays(folder: Path, names: Iterable[str] | None = None) -> dict[str, Any]:
+    """What `cached_arrays` has stored in `folder`."""
     try:
         with np.load(folder / "arrays.npz") as file:
             return {

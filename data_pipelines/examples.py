@@ -13,10 +13,11 @@ from ml_collections import ConfigDict
 
 import refexp_core.batching
 import refexp_core.text
-from data_pipelines import augment, cache
+from data_pipelines import augment, cache, naming
 from data_pipelines.features.encoder import Encoder
 from data_pipelines.files import progress_bar
 from data_pipelines.prepare import Split
+from data_pipelines.proposals import Proposals
 from refexp_core.batching.examples import Examples, Ragged, encode, features_in_memory, read_all
 from refexp_core.errors import InputError
 from refexp_core.model import Model
@@ -46,12 +47,14 @@ class Selection:
             many are `with_target` or have `given_graphs`, and a `digest` of their annotations.
         load_scenes: Gives the selected scenes. In evaluation, `examples` has just these.
         in_memory: Whether the user gave the scenes, so that TensorFlow may be missing.
+        mixed: The other datasets that training takes its steps on in turn.
     """
 
     examples: Examples
     facts: dict[str, Any]
     load_scenes: Callable[[], list[Scene]]
     in_memory: bool = False
+    mixed: Sequence["Selection"] = ()
 
     @functools.cached_property
     def scenes(self) -> list[Scene]:
@@ -63,7 +66,8 @@ class Selection:
         for image in range(0, images, max(1, images // 16)) if examples.features else ():
             rows = examples.rows[examples.boxes.positions(np.array([image]))]
             means.append(float(np.abs(examples.features(rows)).mean()))  # type: ignore[misc]
-        return {"annotations": self.facts["digest"], "feature_sample": means}
+        digest = "".join(each.facts["digest"] for each in (self, *self.mixed))
+        return {"annotations": digest, "feature_sample": means}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,44 +77,69 @@ class Selector:
     model: Model
     phraser: Phraser
     augment: ConfigDict | None = None
+    most_objects: int = 0  # crowded scenes cost the most; 0 keeps them all
+    without_pictures: bool = False  # for `train.mix_labels`, whose phrases are not embedded
 
     def of_split(self, split: Split) -> Selection:
         """From the cache, where they are first prepared if need be."""
-        encoder = split.reader.encoder
+        encoder, proposals = split.reader.encoder, self._proposals(split)
+
+        def annotations() -> list[Scene]:
+            return proposals.scenes() if proposals else self._generated(split.annotations())
+
+        def make() -> dict[str, Any]:
+            examples, facts = self._encode(annotations())
+            return _as_arrays(examples) | {"facts": facts}
+
+        def scenes() -> list[Scene]:
+            if proposals:  # a copy of the features for each sentence would fill the memory
+                return [dataclasses.replace(scene, labels=()) for scene in annotations()]
+            return split.scenes()
+
         ingredients = [
             [split.records.name, split.skipped, encoder.needs == "labels"],
             [self.model.answers_with_sets, self.augment and self.augment.to_dict()],
+            [self.most_objects, proposals and proposals.identity],
             [self.phraser.name, [graph.to_json() for graph in self.phraser.graphs.values()]],
             cache.source_hash(
                 __file__,
                 augment.__file__,
+                naming.__file__,
                 *refexp_core.batching.__path__,
                 *refexp_core.text.__path__,
             ),
         ]
         name = cache.entry_name(split.name, ingredients)
-
-        def make() -> dict[str, Any]:
-            examples, facts = self._encode(split.annotations())
-            return _as_arrays(examples) | {"facts": facts}
-
         arrays = cache.cached_arrays(split.cache / "examples" / name, make)
         facts, examples = arrays.pop("facts"), _from_arrays(arrays)
-        if split.features is not None:
-            examples.features = split.features.__getitem__
-        if self.model.reads_embeddings:
+        if (features := (proposals or split).features) is not None:
+            examples.features = features.__getitem__
+        if self.model.reads_embeddings and not self.without_pictures:
             ingredients = [name, encoder.fingerprint, cache.user_source_hash(encoder)]
             folder = split.cache / "phrases" / cache.entry_name(split.name, ingredients)
-            stored = cache.cached_arrays(folder, lambda: {"rows": embed_phrases(encoder, examples)})
+            stored = cache.cached_arrays(folder, lambda: {"rows": _stored(encoder, examples)})
             examples.phrase_embeddings = stored["rows"]
         return Selection(
-            examples, facts, lambda: split.reader.categorized(self._select(split.scenes())[0])
+            examples, facts, lambda: split.reader.categorized(self._select(scenes())[0])
         )
+
+    def _proposals(self, split: Split) -> Proposals | None:
+        boxes, more = split.reader.settings.boxes, self.augment
+        if boxes == "given":
+            return None
+        key = [split.records.name, split.skipped, more and more.generated]
+        key += cache.source_hash(*refexp_core.text.__path__)
+        training = (boxes == "both", more.detected_names) if more else ()
+        return Proposals(split, key, lambda: self._generated(split.annotations()), *training)
+
+    def _generated(self, scenes: list[Scene]) -> list[Scene]:
+        count = self.augment.generated if self.augment else 0
+        return naming.with_generated(scenes, count) if count else scenes
 
     def of_scenes(self, scenes: Sequence[Scene], encoder: Encoder) -> Selection:
         """From scenes that the user built, with the checks that preparation makes."""
         _check_in_memory(scenes, labels=encoder.needs == "labels")
-        examples, facts = self._encode(with_rows(scenes))
+        examples, facts = self._encode(self._generated(with_rows(scenes)))
         if encoder.needs != "labels":
             examples.features = features_in_memory(scenes)
         if self.model.reads_embeddings:
@@ -123,8 +152,8 @@ class Selector:
             purpose = "evaluate" if self.augment is None else "train on"
             raise NoExamples(f"there is no expression to {purpose}; left out: {describe(left_out)}")
         texts = [expression.text for scene in scenes for expression in scene.expressions]
-        graphs = self.phraser.graphs
-        facts = {"images": len(scenes), "expressions": len(texts), "left_out": left_out}
+        graphs, images = self.phraser.graphs, len({(scene.id, scene.image) for scene in scenes})
+        facts = {"images": images, "expressions": len(texts), "left_out": left_out}
         facts["given_graphs"] = sum(key_of(text) in graphs for text in texts) if graphs else 0
         facts["with_target"] = sum(e.has_target for scene in scenes for e in scene.expressions)
         facts["digest"] = _digest(scenes)
@@ -141,6 +170,8 @@ class Selector:
         selected, sets, training = [], self.model.answers_with_sets, self.augment is not None
         for scene in scenes:
             reasons = [_reason_to_leave_out(scene, e, sets, training) for e in scene.expressions]
+            if 0 < self.most_objects < len(scene.boxes):
+                reasons = ["too_many_objects"] * len(reasons)
             left_out.update(filter(None, reasons))
             kept = tuple(e for e, why in zip(scene.expressions, reasons, strict=True) if not why)
             if kept:
@@ -155,6 +186,11 @@ def embed_phrases(encoder: Encoder, examples: Examples) -> np.ndarray:
     if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
         raise InputError(f"{encoder.name} must give one row of finite numbers for each phrase")
     return np.vstack([np.zeros_like(rows[:1]), rows])
+
+
+def _stored(encoder: Encoder, examples: Examples) -> np.ndarray:
+    encoder.store_phrases(examples.phrase_texts()[1:])
+    return embed_phrases(encoder, examples)
 
 
 def describe(left_out: dict[str, int]) -> str:

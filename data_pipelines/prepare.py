@@ -43,6 +43,7 @@ class Split:
 
     Attributes:
         records: The folder of the TFDS records.
+        source: Where the features come from; None for labels.
         notes: Counts of whatever was left out or could not be matched, by description.
         skipped: The ids of the images that `data.skip_mismatched_images` leaves out.
     """
@@ -56,23 +57,27 @@ class Split:
                 f"{self._settings.source or self._settings.dataset} has no split {name!r}; "
                 f"it has {', '.join(splits)}"
             )
-        self._source = reader.feature_source(name)  # first, so that a mistake costs no preparation
+        self.source = reader.feature_source(name)  # first, so that a mistake costs no preparation
         self.records = self._prepare_records()
         self.notes: dict[str, int] = self._columns(["notes"])["notes"]
         self.skipped: list[str] = []
-        if self._settings.skip_mismatched_images and isinstance(self._source, PixelFeatures):
-            images = self._read(IMAGE_COLUMNS)
-            self.skipped = list(self._source.mismatched(images))
+        if self._settings.skip_mismatched_images and isinstance(self.source, PixelFeatures):
+            images = self.images()
+            self.skipped = list(self.source.mismatched(images))
             if len(self.skipped) == len(images):
                 raise InputError(f"no image of {self._where} has its annotated size")
             self.notes |= {MISMATCHED: len(self.skipped)} if self.skipped else {}
         for note, count in self.notes.items():
             logger.warning("%s: %s: %d", self._where, note, count)
 
+    def images(self) -> list[Scene]:
+        """The scenes with their boxes alone, which load at once."""
+        return self._read(IMAGE_COLUMNS)
+
     def annotations(self) -> list[Scene]:
         """The scenes, with their objects' rows in `features` but without the features."""
         scenes = self._read()
-        for scene in scenes if self._source is None else ():
+        for scene in scenes if self.source is None else ():
             if len(scene.boxes) and not (scene.labels and all(scene.labels)):
                 raise InputError(
                     f"data.features is labels, but {self._settings.detections or self._where} does "
@@ -93,10 +98,10 @@ class Split:
     @functools.cached_property
     def features(self) -> np.ndarray | None:
         """`[objects, size]`, memory-mapped; None for labels."""
-        if self._source is None:
+        if self.source is None:
             return None
-        images = self._read(IMAGE_COLUMNS)
-        return stored_features(images, self._source, self.cache / "features", self.name)
+        images = self.images()
+        return stored_features(images, self.source, self.cache / "features", self.name)
 
     def counts(self) -> dict[str, Any]:
         scenes = self.scenes()

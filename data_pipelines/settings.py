@@ -18,6 +18,7 @@ def DataSettings(dataset: str, source: str = "", **fields: Any) -> ConfigDict:
     data.skip_mismatched_images = False  # leave out those whose size is not the annotated one
     data.cache_dir = ""  # for prepared data; by default $XDG_CACHE_HOME/refexp
     data.detections = ""  # a file of detected boxes that replace the annotated ones
+    data.boxes = "given"  # or `proposed` by the encoder, or `both`, which evaluates on proposals
     data.split_by = ""  # the RefCOCO family's split scheme, if it is not the usual one
     data.features = "labels"  # what `features.open_encoder` takes
     data.patch_size = 16

@@ -27,7 +27,9 @@ _POSITIVE = (
     *(".images_per_batch", ".learning_rate", ".patience", ".checkpoint_every", ".log_every"),
     *(".keep_checkpoints", ".micro_batches"),
 )
+_MIXES = ("train.mix", "train.mix_labels")
 _CHOICES = {
+    "data.boxes": ("given", "proposed", "both"),
     "train.optimizer": tuple(OPTIMIZERS),
     "train.schedule": ("constant", "cosine", "plateau"),
     "train.precision": PRECISIONS,
@@ -49,16 +51,22 @@ def _fields(model: str, dataset: str) -> ConfigDict:
     config.train = train = ConfigDict()
     train.split = ""  # by default the dataset's own
     train.validation_split = ""
-    train.init_from = ""  # another run, or an export, whose weights this one starts from
+    train.init_from = ""  # a run, an export or `bundled`, whose weights this one starts from
+    train.mix = ()  # more datasets, each as "DATASET:FOLDER"; steps go to all in turn
+    train.mix_labels = ()  # the same for datasets without pictures, which teach by their classes
+    train.most_objects = 0  # images with more are left out; 0: none is
     train.steps = 0  # 0: as many as `epochs` take
     train.epochs = 50
 
     train.images_per_batch = 30
+    train.images_without_pictures = 0  # in a batch of `mix_labels`; 0: as in any other
     train.expressions_per_image = 0  # the most that an image brings to a batch; 0: all
     train.pairs_per_batch = 50_000  # of objects, counted for each expression; 0: any number
     train.micro_batches = 1  # a device takes its shard in so many parts, and sums their gradients
     train.precision = "float32"  # of the matrix products in a training step
     train.augment = {"mirror": False, "hide_lookalikes": 0.0, "class_names": 0.0}
+    train.augment.generated = 0  # sentences for each image: class names, plurals, absent things
+    train.augment.detected_names = 0  # and about things that only the encoder has found
 
     train.optimizer = "adam"
     train.beta1 = 0.9
@@ -102,6 +110,9 @@ def complete(given: ConfigDict | Mapping[str, Any]) -> ConfigDict:
         path = local_path(config[name])
         if config[name] and (name in _PATHS or (config[name] not in ENCODERS and path.exists())):
             config.update_from_flattened_dict({name: str(path.absolute())})
+    for name in _MIXES:
+        entries = (f"{dataset}:{folder}" for dataset, folder in mixed_datasets(config[name]))
+        config.update_from_flattened_dict({name: tuple(entries)})
     set_release_recipe(config.data)
     return config
 
@@ -112,8 +123,18 @@ def without_paths(config: ConfigDict) -> ConfigDict:
     for name in _PATHS + _PATHS_OR_NAMES:
         if (path := Path(config[name])).is_absolute():
             cleared.update_from_flattened_dict({name: path.name if name == "data.features" else ""})
+    for name in _MIXES:
+        datasets = tuple(dataset for dataset, _ in mixed_datasets(config[name]))
+        cleared.update_from_flattened_dict({name: datasets})
     cleared.text.graphs = "graphs.jsonl" if config.text.graphs else ""
     return cleared
+
+
+def mixed_datasets(entries: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """The name and the absolute folder, if any, in each entry of `train.mix` or `mix_labels`."""
+    for entry in entries:
+        dataset, _, folder = entry.partition(":")
+        yield dataset, folder and str(local_path(folder).absolute())
 
 
 def flatten(config: ConfigDict | Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

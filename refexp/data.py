@@ -1,6 +1,7 @@
 """A config's data: `refexp.dataset` for a loop of one's own, and the same batches for ours."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import logging
@@ -17,6 +18,7 @@ from data_pipelines.features import open_encoder
 from data_pipelines.prepare import Split
 from data_pipelines.readers import Reader, open_reader
 from refexp import graphs, registry
+from refexp.config import mixed_datasets
 from refexp.config_files import load_config
 from refexp.devices import Devices, prefetch
 from refexp.run import Run
@@ -24,6 +26,7 @@ from refexp_core.batch import Batch
 from refexp_core.batching.batcher import Preprocessor
 from refexp_core.batching.examples import Examples
 from refexp_core.batching.plans import EvaluationPlan, Plan, TrainingPlan
+from refexp_core.errors import InputError
 from refexp_core.model import Model
 from refexp_core.scene import Scene
 from refexp_core.text.phrasing import Phraser
@@ -39,8 +42,9 @@ logger = logging.getLogger(__name__)
 def dataset(config: ConfigDict | str, split: str) -> "tf.data.Dataset":
     """The split as a `tf.data.Dataset` of `Batch`, prepared first if need be.
 
-    The training split never ends, and its batch n is that of step n in `refexp.train`. Any other
-    split is one pass. Where JAX runs on several hosts, each gets its own shard of every batch.
+    The training split never ends, and its batch n is that of step n in `refexp.train`, apart
+    from the steps on mixed-in datasets. Any other split is one pass. Where JAX runs on several
+    hosts, each gets its own shard of every batch.
     """
     from data_pipelines import pipeline  # imports TensorFlow
 
@@ -117,11 +121,42 @@ class Data:
         return self.config.train.validation_split or self.reader.default_splits[1]
 
     def selector(self, *, training: bool) -> Selector:
-        return Selector(self._model, self.phraser, self.config.train.augment if training else None)
+        recipe = self.config.train
+        settings = (recipe.augment, recipe.most_objects) if training else ()
+        return Selector(self._model, self.phraser, *settings)
 
     def training(self, scenes: Sequence[Scene] | None = None) -> Selection:
         """Of the training split, or of scenes in memory."""
-        return self._select(self.selector(training=True), "", scenes)
+        recipe = self.config.train
+        if recipe.mix_labels and not self._model.learns_without_pictures:
+            raise InputError(f"train.mix_labels is set, but {self.config.model.name} cannot use it")
+        selection = self._select(self.selector(training=True), "", scenes)
+        selection.mixed = [
+            *(self._mixed(*entry) for entry in mixed_datasets(recipe.mix)),
+            *(self._without_pictures(*entry) for entry in mixed_datasets(recipe.mix_labels)),
+        ]
+        return selection
+
+    def _mixed(self, dataset: str, folder: str, **fields: str) -> Selection:
+        settings = self.config.data.copy_and_resolve_references()
+        settings.update(dataset=dataset, source=folder, images="", detections="", **fields)
+        # Another copy of the dataset must not bring back what `train.split` holds out.
+        same = dataset == self.config.data.dataset
+        settings.split_by = settings.split_by if same else ""
+        reader = open_reader(settings)
+        selector = dataclasses.replace(self.selector(training=True), without_pictures=bool(fields))
+        split = self.training_split if same else reader.default_splits[0]
+        return selector.of_split(Split(reader, split))
+
+    def _without_pictures(self, dataset: str, folder: str) -> Selection:
+        selection = self._mixed(dataset, folder, features="labels", boxes="given")
+        examples = selection.examples
+        table = open_encoder(self.config.data).describe_classes(examples.label_names)
+        examples.rows, examples.features = (
+            examples.labels.values[examples.labels.starts],  # each object's class
+            table.__getitem__,
+        )
+        return selection
 
     def evaluation(self, split: str = "", scenes: Sequence[Scene] | None = None) -> Selection:
         """Of a split, by default the validation split, or of scenes in memory."""
@@ -136,14 +171,16 @@ class Data:
     def new_run(self, training: Selection, folder: Path = Path()) -> Run:
         """A run that knows its parent's words and labels, then the examples'. It is not saved."""
         examples, inherited = training.examples, self.parent and self.parent.preprocessor
-        counts = Counter(dict(zip(examples.words, examples.word_counts.tolist(), strict=True)))
+        every, counts = [examples, *(each.examples for each in training.mixed)], Counter[str]()
+        for each in every:
+            counts.update(dict(zip(each.words, each.word_counts.tolist(), strict=True)))
         words = (inherited.words if inherited else Vocabulary()).grown(
             counts, self.config.text.min_count
         )
         labels = None
         if examples.features is None:
             labels = (inherited and inherited.labels) or LabelVocabulary()
-            labels = labels.grown(Counter(examples.label_names))
+            labels = labels.grown(Counter(name for each in every for name in each.label_names))
         embeddings = examples.phrase_embeddings
         sizes = (
             len(labels) if labels else feature_size(examples),
@@ -160,15 +197,31 @@ def feature_size(examples: Examples) -> int:
 
 
 def training_plan(run: Run, training: Selection, devices: int) -> TrainingPlan:
-    recipe = run.config.train
+    recipe, examples, images = run.config.train, training.examples, 0
+    if run.model.reads_embeddings and examples.phrase_embeddings is None:  # no pictures
+        narrow = dataclasses.replace(run.preprocessor, feature_size=feature_size(examples))
+        run, images = dataclasses.replace(run, preprocessor=narrow), recipe.images_without_pictures
     return TrainingPlan(
-        run.batcher(training.examples),
+        run.batcher(examples),
         devices,
         seed=run.config.seed,
-        images=recipe.images_per_batch,
+        images=images or recipe.images_per_batch,
         group_size=recipe.expressions_per_image,
         pairs=recipe.pairs_per_batch,
     )
+
+
+def in_turns(
+    plans: Sequence[Plan], devices: Devices, in_memory: bool, first_step: int
+) -> Generator[Batch, None, None]:
+    """`on_devices` for several datasets, of which step n takes the one at `n % len(plans)`."""
+    with contextlib.ExitStack() as stack:
+        streams = []
+        for step in range(first_step, first_step + len(plans)):
+            own_step, turn = divmod(step, len(plans))
+            stream = on_devices(plans[turn], devices, in_memory, own_step)
+            streams.append(stack.enter_context(contextlib.closing(stream)))
+        yield from map(next, itertools.cycle(streams))
 
 
 def on_devices(

@@ -17,12 +17,13 @@ from data_pipelines.readers import READERS, Reader
 from mganet_jax import MGANet
 from refexp_core.errors import InputError, local_path
 from refexp_core.model import Model
-from sgmn_jax import CNN, CNNLSTM, SGMN, SGMNLogic
+from sgmn_jax import CNN, CNNLSTM, SGMN, OpenLogic, SGMNLogic
 
 MODELS: dict[str, type[Model]] = {
     "mganet": MGANet,
     "sgmn": SGMN,
     "logic": SGMNLogic,
+    "open_logic": OpenLogic,
     "cnn": CNN,
     "cnn_lstm": CNNLSTM,
 }

@@ -22,12 +22,14 @@ class EncodedImage:
         picture: For figures. None draws the boxes on a plain ground.
         recipe: How the features were computed; None if they were not computed here.
         file: The picture's, if it had one, which a figure must not replace.
+        view: Set where the encoder proposes the objects, which it then does for each sentence.
     """
 
     scene: Scene
     picture: Image.Image | None = None
     recipe: Any = None
     file: Path | None = None
+    view: Any = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class Result:
         features: What the model saw of the objects: `labels`, `patch`, a ResNet or a file.
         reading: The phrases that the model read, and the graph's steps if it follows one.
         scores: `[objects]`, as the model's paper defines them and as `eval` writes them.
-        logits: `[objects]`, what the probabilities are made of.
+        logits: `[objects]`, which order the objects. In a set, those above 0 are the answer.
         is_set: Whether the model answers with a set, and not with a ranking.
         maps: The attention maps that the model's `map_axes` lists; none if there is no object.
     """

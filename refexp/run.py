@@ -23,6 +23,8 @@ from refexp_core.model import Model
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.phrasing import Phraser
 
+BUNDLED = Path(__file__).parent / "bundled"  # the trained model that ships in the package
+
 
 @dataclasses.dataclass
 class Run:
@@ -165,8 +167,10 @@ class Run:
 
 
 def _locate(name: str | Path) -> Path:
-    """The folder that a path, or the Hugging Face name of an export, stands for."""
+    """The folder that a path, `bundled`, or the Hugging Face name of an export stands for."""
     path = local_path(name)
+    if name == BUNDLED.name and not path.exists():
+        return BUNDLED
     # Where `runs` is a folder, `runs/frist` is a slip and no reason to ask the network.
     if path.is_absolute() or len(path.parts) != 2 or path.parent.exists():
         return path.absolute()

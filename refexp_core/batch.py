@@ -63,6 +63,8 @@ class Batch(NamedTuple):
     # For models that read a text encoder's embeddings. `tokens` lists the same phrases.
     phrase_embeddings: Float[Array, "expressions phrases embedding"] | None = None
     phrase_mask: Bool[Array, "expressions phrases"] | None = None
+    # Where candidates overlap, all that count as finding a referent.
+    accepted: Bool[Array, "expressions objects"] | None = None
 
 
 def pair_mask(mask: Bool[Array, "... objects"]) -> Bool[Array, "... objects objects"]:

@@ -33,6 +33,7 @@ class Model(nn.Module):
     phrasings: ClassVar[tuple[str, ...]] = ("sentence", "mganet_release")  # those it can read
     uses_pairs: ClassVar[bool] = False  # whether it reads the edges between all pairs of objects
     reads_embeddings: ClassVar[bool] = False  # `Batch.phrase_embeddings`, in place of token ids
+    learns_without_pictures: ClassVar[bool] = False  # whether it takes `train.mix_labels`
     # The axes of each of `Output.maps` after the first, by which a prediction cuts off the padding:
     # objects, steps, length, neighbours, or _ for an axis that is never padded.
     map_axes: ClassVar[dict[str, str]] = {}

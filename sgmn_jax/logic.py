@@ -1,6 +1,6 @@
 """SGMN-Logic: SGMN's traversal, with a probability for each object at each step."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
@@ -11,10 +11,11 @@ from refexp_core import boxes
 from refexp_core.batch import Batch, Steps
 from refexp_core.layers import Dropout, ExpressionGraph, Linear, Phrases, mask_scores, take
 from refexp_core.model import Model, Output
+from refexp_core.text.phrasing import GRAPH_PHRASINGS
 from sgmn_jax.executor import execute
 from sgmn_jax.layers import PhraseEncoder
 from sgmn_jax.logic_rules import LogicRules, StepProbabilities
-from sgmn_jax.logic_scene import SceneEncoder
+from sgmn_jax.logic_scene import SceneEncoder, SceneEncoding
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 _TINY = 1e-12
@@ -110,27 +111,14 @@ class SGMNLogic(Model):
             noisy = boxes.jittered(batch.boxes, self.box_noise, self.make_rng("dropout"))
             batch = batch._replace(boxes=noisy)
         graph = ExpressionGraph(batch)
-        nodes, edges = graph.nodes, graph.edges
         scene = SceneEncoder(
             self.width, self.edge_size, self.feature_dropout, self.count_lookalikes, name="scene"
         )(graph.images, train)
         phrases = self._encode_phrases(batch, steps, train)
 
-        def per_node(x: Float[Array, "expressions steps ..."]) -> Float[Array, "steps nodes ..."]:
-            return nodes.broadcast(x).swapaxes(0, 1)
-
         node = AttendNode(name="attend_node")(phrases[:, :, NODE], scene.objects, graph)
-        gamma = AttendEdge(name="attend_relation")(phrases[:, :, RELATION], scene.edges, graph)
-        # before_ij = sigmoid(z_ij - z_ji), where z_ij = query · geometry_ij
-        lead = scene.geometry - graph.images.reverse(scene.geometry)
-        attend_order = AttendEdge(use_bias=False, name="attend_order")
-        before = attend_order(phrases[:, :, DIRECTION], lead, graph)
-        attention = StepProbabilities(nn.sigmoid(node), gamma, before)
-        if self.gates:
-            edge, ordinal = map(per_node, self._trust(phrases, steps))
-            attention = attention._replace(trust_edge=edge, trust_ordinal=ordinal)
-        steps = jax.tree.map(per_node, steps)
-        p, step_maps = execute(LogicRules(graph), steps, attention, nodes.real.shape[0])
+        attention = self._step_probabilities(nn.sigmoid(node), phrases, scene, graph, steps)
+        p, step_maps = execute(LogicRules(graph), per_node(graph, steps), attention, node.shape[1])
 
         logits = jnp.log(p + _TINY)
         if self.answers_with_sets:
@@ -138,14 +126,10 @@ class SGMNLogic(Model):
         if self.phrasing == "parts_and_sentence":
             sentence = phrases[:, :, SENTENCE].sum(1, keepdims=True)  # one step holds it
             logits += AttendNode(name="attend_sentence")(sentence, scene.objects, graph)[0]
-        logits = mask_scores(nodes.unpack(logits), batch)
+        logits = mask_scores(graph.nodes.unpack(logits), batch)
         scores = nn.sigmoid(logits) if self.answers_with_sets else nn.softmax(logits)
-
-        maps = {"step_maps": (nodes, step_maps), "node": (nodes, attention.node)}
-        if explain:
-            maps |= {"relation": (edges, gamma), "before": (edges, before)}
-        padded = {name: jnp.moveaxis(rows.unpack(x.T), -1, 1) for name, (rows, x) in maps.items()}
-        return Output(mask_scores(scores, batch), logits, padded)
+        maps = padded_maps(graph, step_maps, attention, explain)
+        return Output(mask_scores(scores, batch), logits, maps)
 
     @nn.nowrap
     def loss(self, output: Output, batch: Batch) -> Float[Array, " expressions"]:
@@ -164,13 +148,48 @@ class SGMNLogic(Model):
         encoding = encoder(phrases, train=train)
         whole = jnp.concatenate([phrases.slots.unpack(encoding.words).sum(1), encoding.whole], -1)
         whole = phrases.rows.unpack(Dropout(self.dropout)(_PHRASE_SCALE * whole, train=train))
-        roles = 3 + (self.phrasing == "parts_and_sentence")
+        roles = len(GRAPH_PHRASINGS[self.phrasing])
         return whole.reshape(*steps.mask.shape, roles, whole.shape[-1])
+
+    def _step_probabilities(
+        self,
+        node: Array,
+        phrases: Array,
+        scene: SceneEncoding,
+        graph: ExpressionGraph,
+        steps: Steps,
+    ) -> StepProbabilities:
+        gamma = AttendEdge(name="attend_relation")(phrases[:, :, RELATION], scene.edges, graph)
+        # before_ij = sigmoid(z_ij - z_ji), where z_ij = query · geometry_ij
+        lead = scene.geometry - graph.images.reverse(scene.geometry)
+        attend_order = AttendEdge(use_bias=False, name="attend_order")
+        before = attend_order(phrases[:, :, DIRECTION], lead, graph)
+        trust = per_node(graph, self._trust(phrases, steps)) if self.gates else ()
+        return StepProbabilities(node, gamma, before, *trust)
 
     def _trust(self, phrases: Array, steps: Steps) -> tuple[Array, Array]:
         """For each step's edge, from its relation and its object, and for its ordinal."""
-        source = jnp.maximum(steps.source, 0)[..., None]
-        objects = jnp.take_along_axis(phrases[:, :, NODE], source, axis=1)
-        edge = Linear(1, name="trust_edge")(phrases[:, :, RELATION], objects)
+        edge = Linear(1, name="trust_edge")(phrases[:, :, RELATION], edge_objects(phrases, steps))
         ordinal = Linear(1, name="trust_ordinal")(phrases[:, :, DIRECTION])
         return nn.sigmoid(edge[..., 0] + 2), nn.sigmoid(ordinal[..., 0] + 2)
+
+
+def per_node(graph: ExpressionGraph, tree: Any) -> Any:
+    """Each `[expressions, steps, ...]` array as `[steps, nodes, ...]`."""
+    return jax.tree.map(lambda x: graph.nodes.broadcast(x).swapaxes(0, 1), tree)
+
+
+def padded_maps(
+    graph: ExpressionGraph, step_maps: Array, attention: StepProbabilities, explain: bool
+) -> dict[str, Array]:
+    maps = {"step_maps": (graph.nodes, step_maps), "node": (graph.nodes, attention.node)}
+    if explain:
+        maps["relation"] = (graph.edges, attention.gamma)
+        maps["before"] = (graph.edges, attention.before)
+    return {name: jnp.moveaxis(rows.unpack(x.T), -1, 1) for name, (rows, x) in maps.items()}
+
+
+def edge_objects(phrases: Array, steps: Steps) -> Float[Array, "expressions steps size"]:
+    """The phrase of each edge's object."""
+    source = jnp.maximum(steps.source, 0)[..., None]
+    return jnp.take_along_axis(phrases[:, :, NODE], source, axis=1)

@@ -63,7 +63,7 @@ class LogicRules:
 
     def edge(self, step: Steps, attention: StepProbabilities, object_map: Map) -> Map:
         related = transfer(attention.gamma, object_map, self.graph)
-        return _if_trusted(attention.trust_edge, jnp.where(step.identity, object_map, related))
+        return if_trusted(attention.trust_edge, jnp.where(step.identity, object_map, related))
 
     def merge(self, step: Steps, earlier: Map, new: Map) -> Map:
         return jnp.where(step.either, earlier + new - earlier * new, earlier * new)
@@ -71,12 +71,12 @@ class LogicRules:
     def finish(self, step: Steps, attention: StepProbabilities, merged: Map) -> Map:
         p = attention.node * merged
         rank = jnp.asarray(step.rank)
-        selected = _if_trusted(
+        selected = if_trusted(
             attention.trust_ordinal, select(attention.before, p, rank, self.graph)
         )
         return jnp.where(rank.any(-1), p * selected, p)
 
 
-def _if_trusted(trust: Map | None, condition: Map) -> Map:
+def if_trusted(trust: Map | None, condition: Map) -> Map:
     """A condition that the parser may have made up holds anyway, as far as it is not trusted."""
     return condition if trust is None else trust * condition + (1 - trust)

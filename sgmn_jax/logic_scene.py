@@ -38,7 +38,7 @@ class SceneEncoder(nn.Module):
     def __call__(self, images: ImageGraph, train: bool) -> SceneEncoding:
         features = Dropout(self.feature_dropout)(images.features, train=train)
         place, covering = box_geometry(images), 4 * boxes.overlap(*images.ends(images.boxes))
-        look = MLP(self.width, name="look")(features, counted=images.nodes.real, train=train)
+        look = self._look(features, images, train)
         alone = look + Perceptron(self.width, self.width, name="place")(place)
 
         # A difference of positions orders objects consistently, which a free edge need not.
@@ -59,6 +59,9 @@ class SceneEncoder(nn.Module):
         context = Perceptron(self.width, self.width, name="context")(alone, most, *counts)
         shortcut = Linear(self.width, name="shortcut")(jnp.tanh(most[:, -2:]), *counts)
         return SceneEncoding(alone + context + shortcut, edges, geometry)
+
+    def _look(self, features: Array, images: ImageGraph, train: bool) -> Array:
+        return MLP(self.width, name="look")(features, counted=images.nodes.real, train=train)
 
 
 class Lookalikes(nn.Module):

@@ -113,4 +113,5 @@ def tiny(model):
     return Tiny(model)
 
 
-ALL_MODELS = (*registry.MODELS, "logic_ranking")
+# open_logic reads the pretrained encoders' rows, and has tests of its own.
+ALL_MODELS = (*(name for name in registry.MODELS if name != "open_logic"), "logic_ranking")

@@ -9,10 +9,18 @@ from data_pipelines.features.encoder import Encoder, Labels, ReadyFeatures
 from data_pipelines.features.extractor import Extractor, PatchExtractor
 from refexp_core.errors import InputError
 
+
+def _open_vocabulary(data: ConfigDict) -> Encoder:
+    from data_pipelines.features.open_vocabulary import OpenVocabulary  # imports JAX
+
+    return OpenVocabulary(data)
+
+
 ENCODERS: dict[str, Callable[[ConfigDict], Encoder]] = {
     "labels": Labels,
     "patch": PatchExtractor,
     "release": ReadyFeatures,
+    "siglip_owlvit": _open_vocabulary,
 }
 
 

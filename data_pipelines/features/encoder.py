@@ -47,6 +47,13 @@ class Encoder:
         """`[phrases, size]`, for a model that reads embeddings."""
         raise InputError(f"the model reads phrase embeddings, but {self.name} embeds no text")
 
+    def store_phrases(self, phrases: Sequence[str]) -> None:
+        """Says that a dataset's phrases are about to be embedded, for an encoder with a cache."""
+
+    def describe_classes(self, names: Sequence[str]) -> np.ndarray:
+        """`[names, size]`: what is known of an object of each class without its picture."""
+        raise InputError(f"train.mix_labels is set, but {self.name} describes no classes")
+
 
 class Labels(Encoder):
     """An object's annotated class and attributes. The run's vocabulary gives each a place."""

@@ -4,10 +4,11 @@ import abc
 import collections
 import concurrent.futures
 import contextlib
+import functools
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from ml_collections import ConfigDict
@@ -18,10 +19,23 @@ from data_pipelines.cache import file_stamp, user_source_hash
 from data_pipelines.features.encoder import Encoder, FeatureSource
 from data_pipelines.images import read_image, upright_size
 from refexp_core.errors import MAX_PIXELS, InputError
-from refexp_core.scene import Scene
+from refexp_core.scene import Scene, make_scene
 
 _LARGEST_PATCH = 128
 _THREADS = min(8, os.cpu_count() or 1)
+
+
+class View(Protocol):
+    """A picture that an extractor has seen, ready for any number of sentences."""
+
+    def candidates(self, phrases: Sequence[str] = ()) -> np.ndarray | None:
+        """`[objects, 4]` float32 for a sentence's `noun_phrases`; None if it cannot find any."""
+
+    def features(self, boxes: np.ndarray) -> np.ndarray:
+        """`[objects, size]` float32."""
+
+    def detected(self) -> dict[str, np.ndarray]:
+        """For names that the extractor is sure about, their boxes, best first; none if absent."""
 
 
 class Extractor(Encoder, abc.ABC):
@@ -57,6 +71,37 @@ class Extractor(Encoder, abc.ABC):
         if not len(boxes):
             return np.zeros((0, self.size), np.float32)
         return self.encode(self.preprocess(picture, boxes))
+
+    def view(self, picture: Image.Image) -> View:
+        return _PlainView(self, picture)
+
+    def views(self, folder: Path, scenes: Sequence[Scene]) -> Iterator[View]:
+        """That of each scene's picture in turn."""
+        return (self.view(read_image(folder / s.image, (s.width, s.height))) for s in scenes)
+
+    def source(self, image_folder: Path) -> "PixelFeatures":
+        return PixelFeatures(self, image_folder)
+
+
+class _PlainView:
+    """Has the same candidates for every sentence."""
+
+    def __init__(self, extractor: Extractor, picture: Image.Image) -> None:
+        self._extractor, self._picture = extractor, picture
+
+    def candidates(self, phrases: Sequence[str] = ()) -> np.ndarray | None:
+        return self._proposed
+
+    def features(self, boxes: np.ndarray) -> np.ndarray:
+        return self._extractor(self._picture, boxes)
+
+    def detected(self) -> dict[str, np.ndarray]:
+        return {}
+
+    @functools.cached_property
+    def _proposed(self) -> np.ndarray | None:
+        boxes = self._extractor.propose(self._picture)
+        return None if boxes is None else make_scene("", self._picture.size, boxes).boxes
 
 
 class PatchExtractor(Extractor):
@@ -124,12 +169,18 @@ class PixelFeatures(FeatureSource):
         return found
 
     def rows(self, scenes: Sequence[Scene]) -> Generator[np.ndarray, None, None]:
+        self.check_sizes(scenes)
+        yield from self._encoded(scenes)
+
+    def check_sizes(self, scenes: Sequence[Scene]) -> None:
         if mismatched := self.mismatched(scenes):
             raise InputError(
                 f"in {self.image_folder}, {len(mismatched):,} of the images do not have their "
                 "annotated size once upright; mend them, or leave them out with "
                 f"data.skip_mismatched_images=True: {'; '.join(mismatched.values())}"
             )
+
+    def _encoded(self, scenes: Sequence[Scene]) -> Iterator[np.ndarray]:
         # The threads together hold no more pixels than one picture may have.
         largest = max((scene.width * scene.height for scene in scenes), default=1)
         threads = max(1, min(_THREADS, MAX_PIXELS // largest))

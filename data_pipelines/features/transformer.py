@@ -21,7 +21,7 @@ from jaxtyping import Array, Float, Int
 
 from data_pipelines import cache, hub
 from data_pipelines.files import first_line, opening, parsing
-from data_pipelines.settings import DataSettings
+from data_pipelines.settings import cache_folder
 from refexp_core.errors import InputError
 
 LAYERS, HEAD_SIZE = 12, 64  # in all four towers
@@ -167,7 +167,7 @@ class Pretrained:
         self.precision = precision
         self.images_at_once, self.phrases_at_once = (1, 4) if on_cpu() else (8, 64)
         self._source = folder or self.name
-        self._cache = DataSettings("encoders", cache_dir=cache_dir).cache_folder
+        self._cache = cache_folder("encoders", cache_dir)
 
     @functools.cached_property
     def folder(self) -> Path:

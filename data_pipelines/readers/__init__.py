@@ -9,6 +9,7 @@ from data_pipelines.readers.gqa import GqaReader
 from data_pipelines.readers.mganet_release import MganetReleaseReader, is_mganet_release
 from data_pipelines.readers.ref_reasoning import RefReasoningReader
 from data_pipelines.readers.refcoco import RefCocoGReader, RefCocoPlusReader, RefCocoReader
+from data_pipelines.readers.refcoco_all import RefCocoAllReader
 from data_pipelines.readers.shapes import ShapesReader
 from refexp_core.errors import InputError
 
@@ -20,6 +21,7 @@ READERS: dict[str, type[Reader]] = {
     "refcoco": RefCocoReader,
     "refcoco+": RefCocoPlusReader,
     "refcocog": RefCocoGReader,
+    "refcoco_all": RefCocoAllReader,
     "ref_reasoning": RefReasoningReader,
     "custom": CustomReader,
 }

@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 
 from data_pipelines.features import open_encoder
 from data_pipelines.features.encoder import Encoder, FeatureFile, FeatureSource, ReadyFeatures
-from data_pipelines.features.extractor import Extractor, PixelFeatures
+from data_pipelines.features.extractor import Extractor
 from data_pipelines.image_paths import find_images
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
@@ -92,7 +92,7 @@ class Reader(abc.ABC):
         encoder = self.encoder
         if isinstance(encoder, Extractor):
             _ = encoder.fingerprint  # finds the weights, so that a mistake shows now
-            return PixelFeatures(encoder, self.image_folder())
+            return encoder.source(self.image_folder())
         if not isinstance(encoder, ReadyFeatures):
             return None
         if encoder.file:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import refexp
-from refexp.cli.flags import CHECKPOINT, CODE, WORKDIR, Command, Flag, UsageError
+from refexp.cli.flags import CHECKPOINT, CODE, MODEL, WORKDIR, Command, Flag, UsageError
 from refexp.cli.hosts import HOSTS, on_hosts
 from refexp.cli.predict import PARSE, PREDICT
 from refexp.cli.writing import EXPORT, GENERATE, IMPORT
@@ -74,10 +74,12 @@ COMMANDS = {
     "eval": Command(
         evaluate,
         [
-            WORKDIR,
+            MODEL,
             CHECKPOINT,
             Flag("split", "NAME", "By default the one that the run was validated on."),
-            Flag("source", "DIR", "Another folder in the layout of the run's dataset."),
+            Flag("dataset", "NAME", "Another dataset than the run's."),
+            Flag("source", "DIR", "Another folder in the layout of that dataset."),
+            Flag("boxes", "WHICH", "The candidates: given, or proposed by the encoder."),
             Flag("images", "DIR", "The pictures' folder, if it is not the dataset's usual one."),
             Flag("detections", "FILE", "Detected boxes, as COCO results, to be the candidates."),
             Flag("features", "FILE.h5", "Another feature file, for a run on ready features."),

@@ -27,6 +27,7 @@ class Flag(NamedTuple):
 
 
 WORKDIR = Flag("workdir", "RUN", "The run's folder.", required=True)
+MODEL = Flag("workdir", "RUN", "The run's folder; by default the bundled model.")
 CHECKPOINT = Flag("checkpoint", "WHICH", "best (the default), latest or a step.")
 CODE = Flag(
     "code",

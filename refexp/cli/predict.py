@@ -7,13 +7,13 @@ from typing import Any
 
 import refexp
 from refexp import files
-from refexp.cli.flags import CHECKPOINT, CODE, WORKDIR, Command, Flag, UsageError
+from refexp.cli.flags import CHECKPOINT, CODE, MODEL, Command, Flag, UsageError
 from refexp_core.errors import InputError, local_path
 
 
 def predict(
-    workdir: str,
     expression: list[str],
+    workdir: str = "",
     image: str = "",
     size: str = "",
     boxes: str | None = None,
@@ -37,7 +37,7 @@ def predict(
     figures = _figure_files(figure, len(expression), image) if figure else []
     queries = _with_graphs(expression, graphs) if graphs else expression
 
-    predictor = refexp.load(workdir, checkpoint, detector=detector)
+    predictor = refexp.load(*filter(None, [workdir]), checkpoint=checkpoint, detector=detector)
     predictions = predictor.predict(source, queries, boxes, features)
     records = [
         p.to_json() | {"expression": e} for p, e in zip(predictions, expression, strict=True)
@@ -84,7 +84,7 @@ def _with_graphs(expressions: list[str], path: str) -> list[Any]:
 PREDICT = Command(
     predict,
     [
-        WORKDIR,
+        MODEL,
         Flag("expression", "TEXT", "Repeat it for several.", required=True, repeated=True),
         Flag("image", "FILE", "The picture."),
         Flag("size", "WxH", "In place of --image, for a run on labels or ready features."),
@@ -101,7 +101,12 @@ PREDICT = Command(
             "FILE",
             "Draw the reasoning as .png, .pdf or .svg. Several expressions get FILE-1, FILE-2, ...",
         ),
-        Flag("detector", "NAME", "A DETR's name or folder; facebook/detr-resnet-50 by default."),
+        Flag(
+            "detector",
+            "NAME",
+            "A DETR's name or folder. By default the run's encoder proposes the boxes, or "
+            "else facebook/detr-resnet-50.",
+        ),
         CHECKPOINT,
         CODE,
     ],

@@ -3,7 +3,7 @@
 from typing import Any
 
 import refexp
-from refexp.cli.flags import CHECKPOINT, CODE, WORKDIR, Command, Flag, UsageError
+from refexp.cli.flags import CHECKPOINT, CODE, MODEL, Command, Flag, UsageError
 from refexp_core.errors import local_path
 
 
@@ -32,7 +32,7 @@ def import_run(pool_length: str = "", **flags: Any) -> dict[str, Any]:
 EXPORT = Command(
     export_run,
     [
-        WORKDIR,
+        MODEL,
         CHECKPOINT,
         Flag(
             "format", "NAME", "safetensors, torch, onnx, stablehlo or saved_model.", required=True

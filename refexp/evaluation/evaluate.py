@@ -16,7 +16,7 @@ from refexp.evaluation import metrics
 from refexp.evaluation.evaluator import Evaluator
 from refexp.graphs import read_graphs
 from refexp.prediction.predictor import Predictor
-from refexp.run import Run
+from refexp.run import BUNDLED, Run
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
 
@@ -28,11 +28,13 @@ _REPORT = rb'<!doctype html>\n<html lang="en">(?s:.{,400})Content-Security-Polic
 
 
 def evaluate(
-    workdir: str | Path,
+    workdir: str | Path = BUNDLED,
     *,
     checkpoint: str | int = "best",
     split: str = "",
+    dataset: str = "",
     source: str | Path = "",
+    boxes: str = "",
     images: str | Path = "",
     detections: str | Path = "",
     features: str | Path = "",
@@ -45,10 +47,12 @@ def evaluate(
     """Evaluates a run, and returns what `refexp eval` prints.
 
     Args:
-        workdir: The run's folder.
+        workdir: The run's folder; by default the model that ships in the package.
         checkpoint: `best`, `latest` or a step.
         split: By default the one that the run was validated on.
-        source: Another folder in the layout of the run's dataset.
+        dataset: Another dataset than the run's.
+        source: Another folder in the layout of that dataset.
+        boxes: `given` for the annotated boxes as candidates, or `proposed` for the encoder's.
         images: The pictures' folder. With `source`, it is by default that dataset's usual one.
         detections: A file of detected boxes to use as the candidates.
         features: Another HDF5 file, for a run on ready features.
@@ -70,6 +74,8 @@ def evaluate(
             raise InputError(f"the predictions and the report cannot both go to {report}")
         config = _moved(
             run,
+            dataset,
+            boxes or ("given" if detections else ""),
             source=source,
             images=images,
             detections=detections,
@@ -87,8 +93,10 @@ def evaluate(
                 split or data.validation_split,
                 detected or data.reader.has_detected_boxes(),
             )
+            proposed = config.data.boxes != "given"
             dataset, features = config.data.dataset, data.reader.encoder.name
         else:
+            proposed = False
             dataset, features = "in memory", "labels" if run.preprocessor.labels else "in memory"
         selection = data.evaluation(split, scenes)
         devices = Devices()
@@ -104,9 +112,9 @@ def evaluate(
         "step": step,
         "dataset": dataset,
         "split": split,
-        "boxes": "detected" if detected else "ground_truth",
+        "boxes": "proposed" if proposed else "detected" if detected else "ground_truth",
         "features": features,
-        **({"recall": metrics.candidate_recall(answers)} if detected else {}),
+        **({"recall": metrics.candidate_recall(answers)} if detected or proposed else {}),
         **metrics.summarise(answers),
         "left_out": selection.facts["left_out"],
         **evaluator.count_unknown(),
@@ -123,9 +131,16 @@ def evaluate(
     return summary
 
 
-def _moved(run: Run, **paths: str | Path) -> ConfigDict:
-    """The run's config with those of the paths that are given."""
+def _moved(run: Run, dataset: str, boxes: str, **paths: str | Path) -> ConfigDict:
+    """The run's config with those of the settings that are given."""
     config = run.config.copy_and_resolve_references()
+    if boxes not in ("", "given", "proposed"):
+        raise InputError(f"boxes is {boxes!r}; choose from given, proposed")
+    if dataset not in ("", config.data.dataset):
+        config.data.update(dataset=dataset, source="", images="", detections="", split_by="")
+        config.train.validation_split = ""
+    if boxes:
+        config.data.update(boxes=boxes, detections="")
     changes = {field: str(local_path(path).absolute()) for field, path in paths.items() if path}
     if paths["features"] and open_encoder(config.data).needs != "features":
         raise InputError(

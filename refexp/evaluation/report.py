@@ -136,7 +136,10 @@ def _sample(answers: Sequence[Answer]) -> list[Answer]:
 
 def _example(answer: Answer, predictor: Predictor, folder: Path) -> _Markup:
     scene, expression = answer.scene, answer.expression
-    prediction = predictor.predict(EncodedImage(scene, _picture(scene, folder)), expression.text)
+    image = EncodedImage(scene, _picture(scene, folder))
+    if scene.features is None and image.picture and not predictor.run.preprocessor.labels:
+        image = predictor.encode(image.picture, scene.boxes)  # proposals come without features
+    prediction = predictor.predict(image, expression.text)
     figure = figures.draw(prediction, truth=expression.referents)
     # JPEG holds any height that a figure can have, and WebP does not.
     jpeg = figures.render(figure, ".jpg", _DPI, pil_kwargs={"quality": 88, "subsampling": 0})

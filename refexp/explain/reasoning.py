@@ -31,6 +31,8 @@ _TITLE_SIZE, _RELATION_SIZE, _LEADING = 10.5, 9, 0.19
 def draw(canvas: Canvas, prediction: Result, truth: Sequence[int]) -> str:
     """Returns the caption."""
     _Drawing(canvas, prediction, truth).draw()
+    if prediction.maps.get("sentence_weight"):
+        return "Numbers are probabilities. The answer weighs the graph against the whole sentence."
     if prediction.is_set:
         return "Each node shows its set; numbers are probabilities of belonging to it."
     if prediction.model["name"] == "sgmn":
@@ -45,7 +47,7 @@ class _Drawing:
         self.graph, self.maps = prediction.graph, prediction.node_maps
         self.places = tree.lay_out(self.graph)
         # A term from the whole sentence makes the answer more than the referent's map.
-        self.answer_apart = prediction.model["phrasing"] == "parts_and_sentence"
+        self.answer_apart = prediction.model["phrasing"] in ("parts_and_sentence", "open")
         self.colours = _colours(self.graph, self.places, self.answer_apart)
 
         columns = max(place.column for place in self.places) + 1
@@ -70,9 +72,16 @@ class _Drawing:
         if self.answer_apart:
             self._write_title(0, self.tops[0], [("answer", True)], ANSWER)
             scores.draw_answer(self.panels, 0, self.tops[0], self.prediction, self.truth)
+        if self.prediction.maps.get("sentence_weight"):
+            self._draw_whole_sentence(self.tops[0] + self.panels.height + 0.25 + _LEADING)
         for place in self.places:
             self._draw_node(place)
             self._draw_edges(place)
+
+    def _draw_whole_sentence(self, y: float) -> None:
+        values = self.prediction.maps["sentence"]
+        self._write_title(0, y, [("the sentence as a whole", True)], INK)
+        self.panels.draw(0, y, values, np.flatnonzero(values > 0.5).tolist(), INK)
 
     def _write_sentence(self, width: float) -> float:
         words = _as_typed(self.graph.tokens, self.prediction.expression)

@@ -14,7 +14,7 @@ from refexp.config import without_paths
 from refexp.devices import keep_compiled_code
 from refexp.export import bundle, formats, signature
 from refexp.export.portable.inputs import Image, InputMaker
-from refexp.run import Run
+from refexp.run import BUNDLED, Run
 from refexp_core.errors import InputError, local_path
 from refexp_core.layers import MASKED
 
@@ -30,12 +30,16 @@ _LONG = (
 
 
 def export_run(
-    workdir: str | Path, format: str, output: str | Path, *, checkpoint: str | int = "best"
+    workdir: str | Path = BUNDLED,
+    format: str = "safetensors",
+    output: str | Path = "export",
+    *,
+    checkpoint: str | int = "best",
 ) -> dict[str, Any]:
     """Writes a run's model to a new folder, checks it, and returns what `refexp export` prints.
 
     Args:
-        workdir: The run's folder.
+        workdir: The run's folder; by default the model that ships in the package.
         format: `safetensors`, `torch`, `onnx`, `stablehlo` or `saved_model`.
         output: The folder to make.
         checkpoint: `best`, `latest` or a step.

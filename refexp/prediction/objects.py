@@ -5,6 +5,7 @@ import functools
 import os
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from data_pipelines.features import Extractor
@@ -13,6 +14,7 @@ from refexp.result import EncodedImage
 from refexp.run import Run
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene, check_features, check_labels, check_scene, make_scene
+from refexp_core.text.phrasing import noun_phrases
 
 
 class ObjectEncoder:
@@ -44,6 +46,8 @@ class ObjectEncoder:
             )
 
         in_file = isinstance(features, str | os.PathLike)
+        if boxes is None and picture and (proposed := self._proposed(name, picture)):
+            return dataclasses.replace(proposed, file=path)
         if boxes is None:
             scene = self._detect(name, picture)
         else:
@@ -62,6 +66,11 @@ class ObjectEncoder:
         check_features(scene, rows, self._size)
         return EncodedImage(dataclasses.replace(scene, features=rows), picture, recipe, path)
 
+    def for_sentence(self, image: EncodedImage, text: str) -> EncodedImage:
+        """The image with the sentence's own candidates, where the encoder proposes them."""
+        boxes = image.view.candidates(noun_phrases(text)) if image.view else image.scene.boxes
+        return image if np.array_equal(boxes, image.scene.boxes) else self._among(image, boxes)
+
     def check(self, encoded: EncodedImage) -> None:
         """Refuses an image that was encoded for a run on other features."""
         scene = encoded.scene
@@ -78,11 +87,24 @@ class ObjectEncoder:
 
         return detector.Detector(self._detector_name or detector.DEFAULT_DETECTOR)
 
+    def _proposed(self, name: str, picture: Image.Image) -> EncodedImage | None:
+        if self._detector_name or not isinstance(self._encoder, Extractor):
+            return None
+        view = self._encoder.view(picture)
+        if (boxes := view.candidates()) is None:
+            return None
+        scene = Scene(name, *picture.size, boxes)
+        return self._among(EncodedImage(scene, picture, self._recipe, view=view), boxes)
+
+    def _among(self, image: EncodedImage, boxes: np.ndarray) -> EncodedImage:
+        rows = image.view.features(boxes)
+        scene = dataclasses.replace(image.scene, boxes=boxes, features=rows)
+        check_features(scene, rows, self._size)
+        return dataclasses.replace(image, scene=scene)
+
     def _detect(self, name: str, picture: Image.Image | None) -> Scene:
         if picture is None:
             raise InputError("without a picture nothing can be detected: give the boxes")
-        if not self._detector_name and (boxes := self._encoder.propose(picture)) is not None:
-            return make_scene(name, picture.size, boxes)
         found = self._detector(picture)
         scene = Scene(name, *picture.size, found.boxes, labels=tuple(zip(found.classes)))
         check_scene(scene)

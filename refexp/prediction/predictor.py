@@ -16,7 +16,7 @@ from refexp.devices import keep_compiled_code
 from refexp.prediction.inputs import BoxesInput, FeaturesInput, ImageInput
 from refexp.prediction.objects import ObjectEncoder
 from refexp.result import EncodedImage, Result
-from refexp.run import Run
+from refexp.run import BUNDLED, Run
 from refexp_core.batching.examples import encode_in_memory
 from refexp_core.batching.plans import prediction_batches
 from refexp_core.errors import InputError, local_path
@@ -34,13 +34,16 @@ Query = str | LanguageGraph | dict[str, Any]  # a sentence, or its graph in plac
 _Row = tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]  # scores, logits and maps
 
 
-def load(run: str | Path, checkpoint: str | int = "best", *, detector: str = "") -> "Predictor":
+def load(
+    run: str | Path = BUNDLED, checkpoint: str | int = "best", *, detector: str = ""
+) -> "Predictor":
     """A predictor with a run's weights.
 
     Args:
-        run: The run's folder.
+        run: The run's folder; by default the model that ships in the package.
         checkpoint: `best`, `latest` or a step.
-        detector: The Hugging Face name or the folder of a DETR, for images without boxes.
+        detector: The Hugging Face name or the folder of a DETR, to find the objects in images
+            without boxes. By default the run's encoder does, if it can.
     """
     keep_compiled_code()
     local_path(detector)  # refuses a URL now, though the detector is loaded when first needed
@@ -127,16 +130,15 @@ class Predictor:
 
         known = self.run.preprocessor
         words = None if self.run.model.reads_embeddings else known.words
-        rows = dict(self._rows(image.scene, [reading for _, reading in read]))
         predictions = []
-        for place, (text, reading) in enumerate(read):
-            scores, logits, its_maps = rows[place]
+        for (text, reading), (own, row) in zip(read, self._answers(image, read), strict=True):
+            scores, logits, its_maps = row
             if not np.isfinite(logits).all():
                 raise InputError(f"the scores of {text!r:.60} are not finite")
             predictions.append(
                 Prediction(
                     expression=text,
-                    image=image,
+                    image=own,
                     model=self._model_fields,
                     features=self.objects.features,
                     reading=reading,
@@ -174,6 +176,22 @@ class Predictor:
         graph = LanguageGraph.from_json(query if isinstance(query, dict) else query.to_json())
         text = " ".join(graph.tokens)
         return text, Phraser(phraser.name, [graph]).read(text)
+
+    def _answers(
+        self, image: EncodedImage, read: Sequence[tuple[str, Reading]]
+    ) -> Iterator[tuple[EncodedImage, _Row]]:
+        """For each sentence in turn, the image with its candidates, and the model's output."""
+        if not image.view:
+            rows = dict(self._rows(image.scene, [reading for _, reading in read]))
+            yield from ((image, rows[place]) for place in range(len(read)))
+            return
+        for text, reading in read:
+            if (
+                self.run.model.reads_embeddings
+            ):  # all at once, which is cheaper than the nouns first
+                self.run.encoder.embed_phrases([Phraser.as_text(x) for x in reading.phrases if x])
+            own = self.objects.for_sentence(image, text)
+            yield own, next(self._rows(own.scene, [reading]))[1]
 
     def _rows(self, scene: Scene, readings: Sequence[Reading]) -> Iterator[tuple[int, _Row]]:
         count = len(scene.boxes)

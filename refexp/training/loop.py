@@ -8,6 +8,7 @@ import logging
 import math
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from tqdm import tqdm
 
 from refexp import hosts
 from refexp.checkpoints import Progress
-from refexp.data import on_devices
+from refexp.data import in_turns
 from refexp.devices import Devices
 from refexp.evaluation import metrics
 from refexp.evaluation.evaluator import Evaluator
@@ -44,14 +45,17 @@ class Trainer:
     state: State
     progress: Progress
     total_steps: int
+    mixed: Sequence[TrainingPlan] = ()
 
     def train(self, profile: Path | None = None) -> None:
         recipe, seed = self.run.config.train, self.run.config.seed
-        validate_every = recipe.validate_every or math.ceil(self.plan.order.steps_per_epoch)
+        plans = [self.plan, *self.mixed]
+        epoch = math.ceil(self.plan.order.steps_per_epoch * len(plans))
+        validate_every = recipe.validate_every or epoch
         train_step = make_train_step(self.run.model, recipe, self.devices)
         self.state = self.devices.replicate(self.state)
         steps = range(self.progress.step, self.total_steps)
-        inputs = on_devices(self.plan, self.devices, self.in_memory, steps.start)
+        inputs = in_turns(plans, self.devices, self.in_memory, steps.start)
         window = _Window(self.run)
         numbers = traced(range(steps.start + 1, steps.stop + 1), profile, self._wait)
 

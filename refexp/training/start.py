@@ -20,7 +20,10 @@ from refexp_core.model import Model
 logger = logging.getLogger(__name__)
 
 # These change how a model trains or which parts it has, but not what its weights mean.
-_FREE_FIELDS = ("dropout", "feature_dropout", "box_noise", "answer", "gates", "location")
+_FREE_FIELDS = (
+    *("dropout", "feature_dropout", "word_dropout", "box_noise"),
+    *("answer", "gates", "location"),
+)
 
 
 def first_weights(run: Run, batch: Batch, parent: Run | None) -> dict[str, Any]:

@@ -154,6 +154,8 @@ def _describe(training: Selection, data: Data) -> None:
     )
     if added := len(examples) - facts["expressions"]:
         logger.info(f"train.augment adds {added:,} expressions")
+    for other in training.mixed:
+        logger.info(f"and in turn on {len(other.examples):,} expressions of another dataset")
     if data.phraser.graphs:
         logger.info(
             f"text.graphs gives the graphs of {facts['given_graphs']:,} training expressions"
@@ -166,10 +168,11 @@ def _describe(training: Selection, data: Data) -> None:
 def _trainer(run: Run, config: ConfigDict, training: Selection, parent: Run | None) -> Trainer:
     """A trainer at the run's latest checkpoint, or at its start."""
     devices, recipe, checkpoints = Devices(), config.train, run.checkpoints
-    plan = training_plan(run, training, devices.count * recipe.micro_batches)
+    shards = devices.count * recipe.micro_batches
+    plan, *mixed = (training_plan(run, each, shards) for each in (training, *training.mixed))
     order = plan.order
     total, planned = (
-        each.steps or math.ceil(each.epochs * order.steps_per_epoch)
+        each.steps or math.ceil(each.epochs * order.steps_per_epoch * (1 + len(mixed)))
         for each in (recipe, run.config.train)
     )
     if total < planned:
@@ -189,7 +192,7 @@ def _trainer(run: Run, config: ConfigDict, training: Selection, parent: Run | No
             make_state(recipe, start.first_weights(run, plan.batch(0), parent)),
             Progress(),
         )
-    return Trainer(run, plan, training.in_memory, None, devices, state, progress, total)
+    return Trainer(run, plan, training.in_memory, None, devices, state, progress, total, mixed)
 
 
 def _validator(trainer: Trainer, selection: Selection) -> Evaluator:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from refexp_core.batch import Batch, Packing, Steps, pair_mask
-from refexp_core.batching.examples import Examples
+from refexp_core.batching.examples import Examples, Ragged
 from refexp_core.text.phrasing import Phraser
 from refexp_core.text.tokens import LabelVocabulary, Vocabulary
 
@@ -149,10 +149,6 @@ class Shard:
         batcher, chosen = self._batcher, self.expressions
         examples, phraser = batcher.examples, batcher.preprocessor.phraser
         object_mask = _prefixes(batcher.objects[self._images], shape.images, shape.objects)
-        referents = np.zeros((shape.expressions, shape.objects), bool)
-        owners = np.repeat(np.arange(len(chosen)), examples.referents.lengths[chosen])
-        referents[owners, examples.referents.take(chosen)] = True
-
         slots = shape.steps * len(phraser.roles) or 1
         used = _prefixes(examples.phrases.lengths[chosen], shape.expressions, slots)
         phrases = _spread(self._phrases, used)
@@ -167,13 +163,19 @@ class Shard:
             expression_mask=np.arange(shape.expressions) < len(chosen),
             tokens=tokens,
             attendable=batcher.preprocessor.attendable[tokens],
-            referents=referents,
+            referents=self._marked(examples.referents, shape),
+            accepted=examples.accepted and self._marked(examples.accepted, shape),
             steps=self._padded_steps(shape) if phraser.follows_graphs else None,
         )
         if examples.phrase_embeddings is not None:
             embeddings = examples.phrase_embeddings[phrases].astype(np.float32, copy=False)
             batch = batch._replace(phrase_embeddings=embeddings, phrase_mask=phrases > 0)
         return batch._replace(packing=self._packing(batch, shape))
+
+    def _marked(self, objects: Ragged, shape: Shape) -> np.ndarray:
+        marked, chosen = np.zeros((shape.expressions, shape.objects), bool), self.expressions
+        marked[np.repeat(np.arange(len(chosen)), objects.lengths[chosen]), objects.take(chosen)] = 1
+        return marked
 
     def _padded_steps(self, shape: Shape) -> Steps:
         counts = self._batcher.examples.steps.lengths[self.expressions]

@@ -70,6 +70,7 @@ class Examples:
     word_counts: np.ndarray  # [words], the number of expressions that have each
     unstructured: int  # the expressions of which the parser could make only one node
 
+    accepted: Ragged | None = None  # like `referents`; None if no expression has others
     features: Features | None = None  # None where the labels are the features
     phrase_embeddings: np.ndarray | None = None  # [distinct phrases, size]
 
@@ -91,6 +92,8 @@ def encode(scenes: Sequence[Scene], readings: Iterable[Reading]) -> Examples:
         for scene in scenes
         for names in scene.labels or [()] * len(scene.boxes)
     ]
+    expressions = [expression for scene in scenes for expression in scene.expressions]
+    overlapping = any(expression.accepted for expression in expressions)
     return Examples(
         image_size=np.array([(scene.width, scene.height) for scene in scenes], np.float32),
         boxes=Ragged(np.concatenate([scene.boxes for scene in scenes], dtype=np.float32), counts),
@@ -98,7 +101,10 @@ def encode(scenes: Sequence[Scene], readings: Iterable[Reading]) -> Examples:
         labels=Ragged.of(labels),
         label_names=list(label_ids),
         image=np.repeat(np.arange(len(scenes)), [len(scene.expressions) for scene in scenes]),
-        referents=Ragged.of([e.referents for scene in scenes for e in scene.expressions]),
+        referents=Ragged.of([e.referents for e in expressions]),
+        accepted=Ragged.of([e.accepted or e.referents for e in expressions])
+        if overlapping
+        else None,
         **_encode_text(readings),
     )
 

@@ -1,5 +1,7 @@
 """How each kind of model reads an expression: as one sentence, or as the steps of its graph."""
 
+import dataclasses
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ Phrase = list[str]
 DETERMINERS = frozenset({"a", "an", "the", "this", "that", "these", "those", "some", "any"})
 # These go through the LSTM, but a graph's phrases give them no attention. Nor does punctuation.
 FUNCTION_WORDS = DETERMINERS | {"and", "or", "while"}
+_NEGATION = re.compile(r"(?<!\S)(?:not|no|non|without|\w+n 't)(?!\S)")
 
 
 class Step(NamedTuple):
@@ -87,6 +90,40 @@ def _sentence(graph: LanguageGraph, step: Step) -> Phrase:
     return list(graph.tokens) if step.node == graph.referent and step.completes else []
 
 
+def _affirmed(graph: LanguageGraph, step: Step) -> Phrase:
+    """The "dog" in "dog not black"."""
+    node = graph.nodes[step.node]
+    return (_NEGATION.split(node.text)[0].strip() or node.head).split() if step.completes else []
+
+
+def _denied(graph: LanguageGraph, step: Step) -> Phrase:
+    """The "black" in "dog not black"."""
+    return "".join(_NEGATION.split(" ".join(_node(graph, step)))[1:]).split()
+
+
+def _plain_relation(graph: LanguageGraph, step: Step) -> Phrase:
+    relation = " ".join(_relation(graph, step))
+    return _NEGATION.sub("", relation).split() or ["with"] * bool(relation)
+
+
+def _negation(graph: LanguageGraph, step: Step) -> Phrase:
+    return ["not"] if step.edge and _NEGATION.search(step.edge.relation) else []
+
+
+def _with_negated_edges(graph: LanguageGraph) -> LanguageGraph:
+    """In "man with no hat", the node becomes "hat" and the edge "with no"."""
+    nodes, edges = list(graph.nodes), list(graph.edges)
+    for place, edge in enumerate(edges):
+        if (node := graph.nodes[edge.object]).text.startswith("no "):
+            nodes[edge.object] = dataclasses.replace(node, text=node.text.removeprefix("no "))
+            edges[place] = dataclasses.replace(edge, relation=f"{edge.relation} no")
+    return LanguageGraph(graph.tokens, tuple(nodes), tuple(edges), graph.referent)
+
+
+def _head(graph: LanguageGraph, step: Step) -> Phrase:
+    return graph.nodes[step.node].head.split() if _sentence(graph, step) else []
+
+
 SENTENCE_PHRASINGS: dict[str, Callable[[str], Phrase]] = {
     "sentence": lambda text: [START, *split_words(text), END],
     "mganet_release": lambda text: [START, *split_like_mganet_release(text), END],
@@ -96,6 +133,7 @@ GRAPH_PHRASINGS: dict[str, tuple[Callable[[LanguageGraph, Step], Phrase], ...]] 
     "triples": (_triple,),
     "parts": (_node, _relation, _direction),
     "parts_and_sentence": (_node, _relation, _direction, _sentence),
+    "open": (_affirmed, _plain_relation, _direction, _sentence, _head, _denied, _negation),
 }
 
 
@@ -132,6 +170,7 @@ class Phraser:
             return Reading([SENTENCE_PHRASINGS[self.name](text)])
         graph = self.graphs.get("".join(words)) or parse_or_none(text)
         unstructured, graph = graph is None, graph or single_node(text)
+        graph = _with_negated_edges(graph) if _negation in self.roles else graph
         steps = plan(graph)
         phrases = [role(graph, step) for step in steps for role in self.roles]
         return Reading(phrases, graph, steps, unstructured)
@@ -144,6 +183,15 @@ class Phraser:
         if not self.follows_graphs:
             return True
         return word not in FUNCTION_WORDS and any(map(str.isalnum, word))
+
+
+def noun_phrases(text: str) -> list[str]:
+    """What a sentence asks a detector for: the referent's noun, each node's words, and itself."""
+    reading = Phraser("open").read(text)
+    assert reading.graph is not None
+    roles = (_head, _affirmed, _sentence)
+    phrases = (role(reading.graph, step) for role in roles for step in reversed(reading.steps))
+    return list(dict.fromkeys(" ".join(phrase) for phrase in phrases if phrase))
 
 
 def key_of(text: str) -> str:

@@ -95,7 +95,7 @@ def read_all(settings):
 
 
 def test_every_reader_of_files_has_a_layout_here():
-    assert READERS.keys() - LAYOUTS.keys() == {"shapes"}
+    assert READERS.keys() - LAYOUTS.keys() == {"shapes", "refcoco_all"}  # it joins three others
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
