@@ -19,7 +19,7 @@ import numpy as np
 import refexp
 from data_pipelines.boxes import pairwise_iou
 from data_pipelines.detections import MIN_IOU
-from data_pipelines.features.open_vocabulary import CLASSES, OTHERS
+from data_pipelines.features.open_vocabulary.view import CLASSES, NAMES
 from data_pipelines.images import read_image
 from data_pipelines.naming import plural
 from data_pipelines.prepare import Split
@@ -67,7 +67,9 @@ def class_names(predictor: Predictor, source: str, split: str) -> Outcomes:
         for name, members in present.items():
             large = members[members[:, 2:].prod(1) > _LARGE * scene.width * scene.height]
             if len(members) == len(large) == 1:
-                yield "lone class: found", _finds(predictor.predict(image, name), members)
+                found = predictor.predict(image, name)
+                yield "lone class: found", _finds(found, members)
+                yield "lone class: first of the ranking", _hits(_first(found), members)
             elif len(large) > 1 and plural(name) != name:
                 found = predictor.predict(image, f"the {plural(name)}")
                 matches = pairwise_iou(members, found.boxes[found.answer]) >= MIN_IOU
@@ -83,7 +85,7 @@ def class_names(predictor: Predictor, source: str, split: str) -> Outcomes:
 
 
 def other_nouns(predictor: Predictor, folder: Path) -> Outcomes:
-    """GQA's names that are no class of COCO's, beside OWL-ViT's best box. Any such object counts."""
+    """GQA's names outside COCO's classes, beside OWL-ViT's best box. Any such object counts."""
     owlvit: Any = predictor.run.encoder.owlvit  # type: ignore[attr-defined]
     for graph in (
         g for f in sorted(folder.glob("*_sceneGraphs.json")) for g in read_scene_graphs(f)
@@ -98,9 +100,8 @@ def other_nouns(predictor: Predictor, folder: Path) -> Outcomes:
                 continue
             best = alone.boxes[0, alone.logits(owlvit.embed_phrases([name])).argmax()]
             prediction = predictor.predict(image, name)
-            for group in ["other nouns", *["nouns in neither list"] * (name not in OTHERS)]:
-                first = prediction.boxes[prediction.ranking[0]]
-                yield f"{group}: first of the ranking", _hits(first, members)
+            for group in ["other nouns", *["unlisted nouns"] * (name not in NAMES)]:
+                yield f"{group}: first of the ranking", _hits(_first(prediction), members)
                 yield f"{group}: found", _finds(prediction, members)
                 yield f"{group}: OWL-ViT alone", _hits(best * np.tile(picture.size, 2), members)
 
@@ -108,6 +109,10 @@ def other_nouns(predictor: Predictor, folder: Path) -> Outcomes:
 def _by_name(scene: Scene) -> dict[str, np.ndarray]:
     names = np.array([labels[0] for labels in scene.labels])
     return {name: scene.boxes[names == name] for name in sorted(set(names.tolist()))}
+
+
+def _first(prediction: Prediction) -> list[float]:
+    return prediction.boxes[prediction.ranking[0]].tolist()
 
 
 def _finds(prediction: Prediction, members: np.ndarray) -> bool:

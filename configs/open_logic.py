@@ -16,6 +16,7 @@ def get_config(argument: str = "refcoco_all,small") -> ConfigDict:
     model, train, small = config.model, config.train, argument.endswith(",small")
     model.update(embedding_size=96, lstm_size=48, width=96, edge_size=32)
     model.update(dropout=0.15, feature_dropout=0.2, word_dropout=0.2, box_noise=0.03)
+    model.none_above = 0.6  # on `dev`, a half lost more lone objects than it had to
     config.data.update(features="siglip_owlvit", boxes="both")
     train.update(schedule="cosine", warmup_steps=50, clip_value=1.0, weight_decay=0.1, beta2=0.99)
     train.update(images_per_batch=64, expressions_per_image=1, learning_rate=4e-3)
@@ -28,7 +29,6 @@ def get_config(argument: str = "refcoco_all,small") -> ConfigDict:
     config.text.min_count = 5
     train.augment.update(hide_lookalikes=0.1, generated=5, detected_names=4)
     train.update(most_objects=24, images_without_pictures=128)
-    train.steps = 4000 if small else 60_000
-    # Validating only at the end keeps the validation split from choosing a checkpoint.
-    train.update(validate_every=train.steps, checkpoint_every=train.steps // 4)
+    train.update(split="fit", validation_split="dev")  # so that `val` chooses nothing
+    train.steps = train.validate_every = 7000 if small else 60_000
     return config

@@ -17,7 +17,7 @@ _IRREGULAR |= {"mouse": "mice", "knife": "knives", "tomato": "tomatoes", "bus": 
 _ENDINGS = {"(?<=[^aeiou])y": "ies", "(?<=[alr])f": "ves", "(s|x|ch|sh)": r"\1es"}
 _UNCHANGED = ("sheep", "broccoli", "skis", "scissors")
 # How often a generated sentence is a name that fits, a name that does not, or a borrowed sentence.
-_KINDS = (0.62, 0.26, 0.12)
+_KINDS = (0.68, 0.22, 0.1)
 
 
 def plural(name: str) -> str:

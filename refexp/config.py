@@ -21,7 +21,7 @@ _PATHS = (
     *("text.glove", "text.graphs"),
 )
 _PATHS_OR_NAMES = ("data.features", "train.init_from")
-_FRACTIONS = ("dropout", "beta1", "beta2")
+_FRACTIONS = ("dropout", "none_above", "beta1", "beta2")
 _POSITIVE = (
     *("_size", "_layers", ".width", ".pool_length", ".neighbours", ".min_count", ".epochs"),
     *(".images_per_batch", ".learning_rate", ".patience", ".checkpoint_every", ".log_every"),

@@ -137,19 +137,21 @@ class Data:
         ]
         return selection
 
-    def _mixed(self, dataset: str, folder: str, **fields: str) -> Selection:
+    def _mixed(self, dataset: str, folder: str, pictures: bool = True) -> Selection:
         settings = self.config.data.copy_and_resolve_references()
-        settings.update(dataset=dataset, source=folder, images="", detections="", **fields)
+        settings.update(dataset=dataset, source=folder, images="", detections="")
+        if not pictures:
+            settings.update(features="labels", boxes="given")
         # Another copy of the dataset must not bring back what `train.split` holds out.
         same = dataset == self.config.data.dataset
         settings.split_by = settings.split_by if same else ""
         reader = open_reader(settings)
-        selector = dataclasses.replace(self.selector(training=True), without_pictures=bool(fields))
+        selector = dataclasses.replace(self.selector(training=True), without_pictures=not pictures)
         split = self.training_split if same else reader.default_splits[0]
         return selector.of_split(Split(reader, split))
 
     def _without_pictures(self, dataset: str, folder: str) -> Selection:
-        selection = self._mixed(dataset, folder, features="labels", boxes="given")
+        selection = self._mixed(dataset, folder, pictures=False)
         examples = selection.examples
         table = open_encoder(self.config.data).describe_classes(examples.label_names)
         examples.rows, examples.features = (

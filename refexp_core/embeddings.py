@@ -5,24 +5,32 @@ An object in a scene without pictures has only the first `CLASSES` numbers.
 
 from typing import Any, NamedTuple
 
-CLASSES, SIGLIP, OWLVIT = 80, 768, 512
-OBJECT_SIZE, PHRASE_SIZE = CLASSES + SIGLIP + OWLVIT + 1, SIGLIP + OWLVIT
+CLASSES, SIGLIP, OWLVIT, NAMES = 80, 768, 512, 260
+OBJECT_SIZE = CLASSES + SIGLIP + OWLVIT + NAMES + 1
+PHRASE_SIZE = SIGLIP + OWLVIT + NAMES
 
 
 class ObjectParts(NamedTuple):
     classes: Any  # the probability of each of COCO's classes; the rest is that of no class
     region: Any  # SigLIP 2's unit embedding of the box
     detection: Any  # its product with a phrase's embedding, plus `bias`, is OWL-ViT's logit
+    inside: Any  # for each listed name, how far the best logit inside the box exceeds the box's own
     bias: Any
 
 
+class PhraseParts(NamedTuple):
+    siglip: Any  # a unit embedding, like the next
+    owlvit: Any
+    likeness: Any  # to each listed name, summing to 1
+
+
 def split_object(rows: Any) -> ObjectParts:
-    end = CLASSES + SIGLIP
-    return ObjectParts(
-        rows[..., :CLASSES], rows[..., CLASSES:end], rows[..., end:-1], rows[..., -1]
-    )
+    return ObjectParts(*_split(rows, CLASSES, SIGLIP, OWLVIT, NAMES), rows[..., -1])
 
 
-def split_phrase(rows: Any) -> tuple[Any, Any]:
-    """SigLIP 2's unit embedding, and OWL-ViT's."""
-    return rows[..., :SIGLIP], rows[..., SIGLIP:]
+def split_phrase(rows: Any) -> PhraseParts:
+    return PhraseParts(*_split(rows, SIGLIP, OWLVIT, NAMES))
+
+
+def _split(rows: Any, *sizes: int) -> list[Any]:
+    return [rows[..., sum(sizes[:i]) : sum(sizes[: i + 1])] for i in range(len(sizes))]

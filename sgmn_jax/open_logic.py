@@ -73,6 +73,7 @@ class OpenLogic(SGMNLogic):
     Attributes:
         word_dropout: How often training hides the referent's noun from the word vectors, so that
             the embeddings alone must find it, as they must for a word that is new.
+        none_above: The probability that nothing fits above which the answer is empty.
         feature_dropout: On the embeddings, where learned layers read them.
     """
 
@@ -80,6 +81,7 @@ class OpenLogic(SGMNLogic):
     gates: bool = True
     count_lookalikes: bool = True
     word_dropout: float = 0.0
+    none_above: float = 0.5
 
     phrasings: ClassVar[tuple[str, ...]] = ("open",)
     reads_embeddings: ClassVar[bool] = True
@@ -114,9 +116,8 @@ class OpenLogic(SGMNLogic):
 
         maps |= {"odds": jnp.stack(odds, 1), "several": several, "sentence_weight": weight}
         maps |= {"sentence": open_sets.probabilities(odds[2], several)}
-        scores, margins = (
-            f(odds[0], several) for f in (open_sets.probabilities, open_sets.margins)
-        )
+        scores = open_sets.probabilities(odds[0], several)
+        margins = open_sets.margins(odds[0], several, self.none_above)
         return Output(mask_scores(scores, batch), mask_scores(margins, batch), maps)
 
     @nn.nowrap
@@ -134,17 +135,16 @@ class OpenLogic(SGMNLogic):
         return answer + _ALONE * (alone + jnp.where(accepted & ~referents, 0, entropy).sum(-1))
 
     def _encode(self, batch: Batch, steps: Steps, train: bool) -> Inputs:
-        def by_step(x: Any) -> Float[Array, "expressions steps roles ..."]:
-            return x.reshape(*steps.mask.shape, NEGATION + 1, *x.shape[2:])
+        def by_step(x: Any) -> Float[Array, "_ steps roles ..."]:
+            return x.reshape(x.shape[0], steps.mask.shape[1], NEGATION + 1, *x.shape[2:])
 
         graph = ExpressionGraph(batch)
         encoder = ClassScene(self.width, self.edge_size, 0, self.count_lookalikes, name="scene")
         scene, phrases = encoder(graph.images, train), self._encode_phrases(batch, steps, train)
         objects, seen = take(scene.objects, graph.image_nodes), None
         if batch.phrase_embeddings is not None:
-            text, looks = self._read_embeddings(batch, graph, phrases.shape[-1], train)
-            phrases, objects = phrases + by_step(text), objects + looks
-            seen = graph.nodes.pack(jnp.moveaxis(by_step(evidence(batch)), 3, 1))
+            text, looks, seen = self._read_embeddings(batch, graph, phrases.shape[-1], train)
+            phrases, objects, seen = phrases + by_step(text), objects + looks, by_step(seen)
         return Inputs(graph, scene, objects, phrases, by_step(batch.tokens[..., 0] != 0), seen)
 
     def _read_whole(self, inputs: Inputs) -> tuple[Map, Float[Array, " expressions"]]:
@@ -190,8 +190,8 @@ class OpenLogic(SGMNLogic):
 
     def _read_embeddings(
         self, batch: Batch, graph: ExpressionGraph, size: int, train: bool
-    ) -> tuple[Float[Array, "expressions phrases size"], Float[Array, "nodes width"]]:
-        """What the phrases' and the objects' embeddings add to their encodings."""
+    ) -> tuple[Float[Array, "expressions phrases size"], Float[Array, "nodes width"], Array]:
+        """What the embeddings add to the phrases' and the objects' encodings, and the evidence."""
 
         assert batch.phrase_embeddings is not None
 
@@ -203,6 +203,10 @@ class OpenLogic(SGMNLogic):
         if sizes != (embeddings.OBJECT_SIZE, embeddings.PHRASE_SIZE):
             raise InputError("open_logic reads the embeddings of data.features=siglip_owlvit")
         rows = Phrases(batch).rows
-        text = narrowed(rows.pack(batch.phrase_embeddings), size, "text")
+        text = rows.pack(batch.phrase_embeddings)
         region = embeddings.split_object(graph.images.features).region
-        return rows.unpack(text), take(narrowed(2 * region, self.width, "look"), graph.image_nodes)
+        return (
+            rows.unpack(narrowed(text, size, "text")),
+            take(narrowed(2 * region, self.width, "look"), graph.image_nodes),
+            evidence(text, rows, graph),
+        )

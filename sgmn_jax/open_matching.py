@@ -5,23 +5,27 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from refexp_core import embeddings
-from refexp_core.batch import Batch
-from refexp_core.layers import MASKED, ExpressionGraph, Linear, einsum, take
+from refexp_core.layers import MASKED, ExpressionGraph, Linear, Rows, matmul, take
 
 _HEADS, _VALUE_SIZE, _ROUNDS = 8, 4, 2
 
 
-def evidence(batch: Batch) -> Float[Array, "expressions phrases objects kinds"]:
-    """What the encoders say of each phrase and object: as it is, and less the best object's."""
-    objects = embeddings.split_object(take(batch.features, batch.image_index))
-    siglip, owlvit = embeddings.split_phrase(batch.phrase_embeddings)
-    cosines = einsum("eps,eos->epo", siglip, objects.region)
-    logits = einsum("eps,eos->epo", owlvit, objects.detection) + objects.bias[:, None]
-    # Both are brought to a spread of about one.
-    scores = jnp.stack([40 * cosines - 2, 0.8 * logits + 4], -1)
-    real = take(batch.object_mask, batch.image_index)[:, None, :, None]
-    best = jnp.where(real, scores, MASKED).max(2, keepdims=True)
-    return jnp.where(real, jnp.concatenate([scores, scores - best], -1), 0)
+def evidence(
+    text: Float[Array, "phrase_rows size"], phrases: Rows, graph: ExpressionGraph
+) -> Float[Array, "nodes phrases kinds"]:
+    """What the encoders say of each object and phrase: as it is, and less the best object's."""
+    objects, nodes = embeddings.split_object(graph.images.features), graph.nodes
+    siglip, owlvit, likeness = embeddings.split_phrase(text)
+    # One product for the whole batch is cheaper than one of padded arrays for each expression.
+    cosines = matmul(objects.region, siglip.T)
+    logits = matmul(objects.detection, owlvit.T) + objects.bias[:, None]
+    inside = matmul(objects.inside, likeness.T)
+    table = jnp.stack([40 * cosines - 2, 0.8 * logits + 4, inside - 0.5], -1)  # spreads of about 1
+    own = jnp.minimum(nodes.broadcast(phrases.position), text.shape[0] - 1)
+    scores = table[jnp.minimum(graph.image_nodes, table.shape[0] - 1)[:, None], own]
+    best = jnp.where(nodes.mask[..., None, None], nodes.unpack(scores), MASKED).max(1)
+    scores = jnp.concatenate([scores, scores - nodes.broadcast(best)], -1)
+    return jnp.where((nodes.broadcast(phrases.mask) & nodes.real[:, None])[..., None], scores, 0)
 
 
 class Match(nn.Module):

@@ -23,17 +23,19 @@ def probabilities(odds: PerObject, several: PerExpression) -> PerObject:
     return plural * sigmoid(odds) + (1 - plural) * alone
 
 
-def margins(odds: PerObject, several: PerExpression) -> PerObject:
+def margins(odds: PerObject, several: PerExpression, none_above: float = 0.5) -> PerObject:
     """The log-odds, shifted so that the answer lies above 0.
 
-    The answer is empty if "none" is more likely than not. Otherwise it has the best object, even
-    where rivals keep its probability under a half, and for a plural all that are likely.
+    The answer is empty if "none" is likelier than `none_above`. Otherwise it has the best object,
+    even where rivals keep its probability under a half, and for a plural all that are likely.
     """
     nothing = jnp.zeros(odds.shape, bool)
-    is_empty = log_likelihood(odds, several, nothing, nothing) > jnp.log(0.5)
+    is_empty = log_likelihood(odds, several, nothing, nothing) > jnp.log(none_above)
     is_best = jnp.arange(odds.shape[1]) == odds.argmax(-1, keepdims=True)
     best = odds.max(-1)
-    threshold = jnp.where(is_empty, 0, jnp.where(several > 0, jnp.minimum(best, 0), best))
+    threshold = jnp.where(
+        is_empty, jnp.maximum(best, 0), jnp.where(several > 0, jnp.minimum(best, 0), best)
+    )
     return odds - threshold[:, None] + _MARGIN * (is_best & ~is_empty[:, None])
 
 

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 # These change how a model trains or which parts it has, but not what its weights mean.
 _FREE_FIELDS = (
     *("dropout", "feature_dropout", "word_dropout", "box_noise"),
-    *("answer", "gates", "location"),
+    *("answer", "none_above", "gates", "location"),
 )
 
 

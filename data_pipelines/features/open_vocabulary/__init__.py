@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import tomllib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,7 +14,13 @@ from PIL import Image
 from data_pipelines import cache
 from data_pipelines.features.extractor import Extractor, PixelFeatures
 from data_pipelines.features.open_vocabulary.stores import ImageStore, PhraseStore
-from data_pipelines.features.open_vocabulary.view import Names, TowerOutputs, TowerView
+from data_pipelines.features.open_vocabulary.view import (
+    CLASSES,
+    NAMES,
+    TowerOutputs,
+    TowerView,
+    softmax,
+)
 from data_pipelines.features.owlvit import OwlViT
 from data_pipelines.features.siglip import SigLIP
 from data_pipelines.images import read_image
@@ -25,8 +30,6 @@ from refexp_core.errors import InputError
 from refexp_core.scene import Scene
 
 _TOWERS = [[tower.name, tower.revision] for tower in (SigLIP, OwlViT)]
-_LISTS = tomllib.loads(Path(__file__).with_name("names.toml").read_text())
-CLASSES, OTHERS = ([x.strip() for x in _LISTS[key].split(",")] for key in ("classes", "others"))
 
 
 class OpenVocabulary(Extractor):
@@ -82,7 +85,10 @@ class OpenVocabulary(Extractor):
                     yield TowerView(self, self.images.get(key), (scene.width, scene.height))
 
     def embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
-        return self.phrases.get(phrases)
+        rows = self.phrases.get(phrases)
+        # Row by row, so that the last bits do not depend on the other phrases.
+        cosines = np.einsum("ps,ns->pn", embeddings.split_phrase(rows).owlvit, self.listed.owlvit)
+        return np.hstack([rows, softmax(20 * cosines)])
 
     def store_phrases(self, phrases: Sequence[str]) -> None:
         self.phrases.store(phrases)
@@ -94,16 +100,10 @@ class OpenVocabulary(Extractor):
         return rows
 
     @functools.cached_property
-    def classes(self) -> Names:
-        return self._stored(CLASSES)
-
-    @functools.cached_property
-    def others(self) -> Names:
-        return self._stored(OTHERS)
-
-    def _stored(self, names: list[str]) -> Names:
-        self.store_phrases(names)
-        return Names(names, *embeddings.split_phrase(self.embed_phrases(names)))
+    def listed(self) -> embeddings.PhraseParts:
+        """The embeddings of `NAMES`."""
+        self.phrases.store(NAMES)
+        return embeddings.split_phrase(self.phrases.get(NAMES))
 
     def _pixels(self, picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         return self.siglip.preprocess(picture), self.owlvit.preprocess(picture)

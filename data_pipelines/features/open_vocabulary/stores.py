@@ -13,7 +13,7 @@ from data_pipelines import cache
 from data_pipelines.features.open_vocabulary.view import TowerOutputs
 from data_pipelines.features.transformer import plain_phrase
 from data_pipelines.files import first_line, progress_bar
-from refexp_core.embeddings import PHRASE_SIZE
+from refexp_core.embeddings import OWLVIT, SIGLIP
 from refexp_core.errors import InputError
 
 _IN_MEMORY, _STORED_AT_ONCE = 4096, 64  # phrases
@@ -52,7 +52,7 @@ class PhraseStore:
             while len(self._recent) > _IN_MEMORY:
                 self._recent.popitem(last=False)
         joined = np.frombuffer(b"".join(rows[key] for key in keys), "<f2")
-        return joined.reshape(len(keys), PHRASE_SIZE).astype(np.float32)
+        return joined.reshape(len(keys), SIGLIP + OWLVIT).astype(np.float32)
 
     def store(self, phrases: Sequence[str]) -> None:
         keys = set(map(plain_phrase, phrases))
