@@ -38,9 +38,14 @@ def sentences(run: str, source: str, split: str) -> Outcomes:
     """Each set's accuracy with either kind of boxes, and how far the probabilities hold."""
     for boxes in ("given", "proposed"):
         with tempfile.TemporaryDirectory() as folder:
-            file, data = Path(folder, "answers.json"), {"source": source, "split": split}
+            file = Path(folder, "answers.json")
             summary = refexp.evaluate(
-                run, dataset="refcoco_all", boxes=boxes, predictions=file, **data
+                run,
+                dataset="refcoco_all",
+                boxes=boxes,
+                predictions=file,
+                source=source,
+                split=split,
             )
             answers = json.loads(file.read_text())
         for name, figures in summary["by_category"].items():
@@ -77,8 +82,8 @@ def class_names(predictor: Predictor, source: str, split: str) -> Outcomes:
                 yield "plural: all over 1% returned", covered.all()
                 exact = matches.any(1).all() and len(found.answer) == len(members)
                 yield "plural: exactly the annotated set", exact
-                yield from (("plural: objects over 1% returned", each) for each in covered)
-                yield from (("plural: boxes that are right", each) for each in matches.any(0))
+                yield from (("plural: objects over 1% returned", each) for each in covered.flat)
+                yield from (("plural: boxes that are right", each) for each in matches.any(0).flat)
         absent = [name for name in CLASSES if name not in present]
         for name in random.choice(absent, _ABSENT_PER_IMAGE, replace=False).tolist():
             yield "absent class: no box", not predictor.predict(image, name).answer

@@ -7,7 +7,7 @@ whose features are stored once.
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -121,7 +121,7 @@ class Proposals:
             yield dataclasses.replace(scene, boxes=boxes, labels=labels, expressions=(moved,))
 
 
-def _labels(scene: Scene, boxes: np.ndarray) -> tuple[Sequence[str], ...]:
+def _labels(scene: Scene, boxes: np.ndarray) -> tuple[tuple[str, ...], ...]:
     if not scene.labels:
         return ()
     overlaps = pairwise_iou(boxes, scene.boxes)

@@ -25,7 +25,7 @@ class PhraseParts(NamedTuple):
 
 
 def split_object(rows: Any) -> ObjectParts:
-    return ObjectParts(*_split(rows, CLASSES, SIGLIP, OWLVIT, NAMES), rows[..., -1])
+    return ObjectParts._make([*_split(rows, CLASSES, SIGLIP, OWLVIT, NAMES), rows[..., -1]])
 
 
 def split_phrase(rows: Any) -> PhraseParts:

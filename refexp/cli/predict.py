@@ -37,7 +37,9 @@ def predict(
     figures = _figure_files(figure, len(expression), image) if figure else []
     queries = _with_graphs(expression, graphs) if graphs else expression
 
-    predictor = refexp.load(*filter(None, [workdir]), checkpoint=checkpoint, detector=detector)
+    from refexp.run import BUNDLED  # imports JAX
+
+    predictor = refexp.load(workdir or BUNDLED, checkpoint, detector=detector)
     predictions = predictor.predict(source, queries, boxes, features)
     records = [
         p.to_json() | {"expression": e} for p, e in zip(predictions, expression, strict=True)

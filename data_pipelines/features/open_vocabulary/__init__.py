@@ -39,7 +39,10 @@ class OpenVocabulary(Extractor):
 
     def __init__(self, data: ConfigDict) -> None:
         super().__init__(data)
-        self.siglip, self.owlvit = (tower(cache_dir=data.cache_dir) for tower in (SigLIP, OwlViT))
+        self.siglip, self.owlvit = (
+            SigLIP(cache_dir=data.cache_dir),
+            OwlViT(cache_dir=data.cache_dir),
+        )
         folder = cache_folder("encoders", data.cache_dir) / cache.entry_name("outputs", _TOWERS)
         self.images = ImageStore(folder / "images")
         self.phrases = PhraseStore(folder / "phrases.sqlite", self._embed)
