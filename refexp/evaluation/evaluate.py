@@ -131,7 +131,7 @@ def evaluate(
     return summary
 
 
-def _moved(run: Run, dataset: str, boxes: str, **paths: str | Path) -> ConfigDict:
+def _moved(run: Run, dataset: str = "", boxes: str = "", **paths: str | Path) -> ConfigDict:
     """The run's config with those of the settings that are given."""
     config = run.config.copy_and_resolve_references()
     if boxes not in ("", "given", "proposed"):
