@@ -1,6 +1,7 @@
 """Decoding a picture to upright 8-bit RGB."""
 
 import contextlib
+import io
 import threading
 import warnings
 from collections.abc import Iterator
@@ -18,11 +19,13 @@ _BAND_PIXELS = 1 << 20  # converted at a time, since each step of a conversion m
 _WARNING_FILTERS = threading.Lock()
 
 
-def read_image(path: str | Path, annotated_size: tuple[int, int] | None = None) -> Image.Image:
+def read_image(
+    path: str | Path | bytes, annotated_size: tuple[int, int] | None = None
+) -> Image.Image:
     """The picture as a viewer shows it: turned as its EXIF says, and white where transparent.
 
     Args:
-        path: The image file.
+        path: The image file, or its content.
         annotated_size: The width and height that the picture's boxes assume, if known.
     """
     with _opened(path) as stored:
@@ -32,7 +35,7 @@ def read_image(path: str | Path, annotated_size: tuple[int, int] | None = None) 
     if annotated_size and annotated_size != picture.size:
         turned = " once turned upright as its EXIF says" if picture.size != stored_size else ""
         raise InputError(
-            f"{path} is {picture.width} x {picture.height}{turned}, "
+            f"{path!s} is {picture.width} x {picture.height}{turned}, "
             f"but is annotated as {annotated_size[0]} x {annotated_size[1]}"
         )
     return picture
@@ -55,9 +58,12 @@ def upright_rgb(picture: Image.Image) -> Image.Image:
 
 
 @contextlib.contextmanager
-def _opened(name: str | Path) -> Iterator[Image.Image]:
-    path = local_path(name)
-    with opening(path), path.open("rb") as file:
+def _opened(source: str | Path | bytes) -> Iterator[Image.Image]:
+    path = Path("the image") if isinstance(source, bytes) else local_path(source)
+    with (
+        opening(path),
+        io.BytesIO(source) if isinstance(source, bytes) else path.open("rb") as file,
+    ):
         try:
             with _WARNING_FILTERS, warnings.catch_warnings():  # our own limit is the lower one
                 warnings.simplefilter("ignore", Image.DecompressionBombWarning)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import refexp
+from refexp.cli.find import FIND
 from refexp.cli.flags import CHECKPOINT, CODE, MODEL, WORKDIR, Command, Flag, UsageError
 from refexp.cli.hosts import HOSTS, on_hosts
 from refexp.cli.predict import PARSE, PREDICT
@@ -70,6 +71,7 @@ _CONFIG = Flag(
 _PROFILE = Flag("profile", "DIR", "Write a profiler trace of ten steps here.")
 
 COMMANDS = {
+    "find": FIND,
     "train": Command(train, [_CONFIG, WORKDIR, _PROFILE, CODE, HOSTS]),
     "eval": Command(
         evaluate,

@@ -30,6 +30,7 @@ _MOST_CHOSEN, _MOST_OTHERS = 12, 4  # whose values are written
 _OUTLINE = 0.016  # inches outside its box, so that it hides nothing of a small object
 _MOST_LABELLED = 24
 _VALUE_SIZE = 6.5
+_STRIP = 0.17  # inches below the picture, for the values that find no free place on it
 
 
 class Panels:
@@ -44,7 +45,7 @@ class Panels:
         scene, self._canvas = image.scene, canvas
         scale = min(width / scene.width, height / scene.height)
         self._size = (scene.width * scale, scene.height * scale)
-        self.width, self.height = max(self._size[0], 0.65 * width), self._size[1]
+        self.width, self.height = max(self._size[0], 0.65 * width), self._size[1] + _STRIP
         self._boxes = clip_boxes(scene.boxes, scene.width, scene.height).astype(float) * scale
         numbers = [(str(index),) for index in range(len(scene.boxes))]
         self._labels = (scene.labels or numbers) if len(numbers) <= _MOST_LABELLED else ()
@@ -92,8 +93,12 @@ class Panels:
 
         written = [i for i in order if i in chosen][:_MOST_CHOSEN] + others
         taken = _Taken()
-        for index, (across, down) in self._place_values(written, strengths, taken):
+        for index, (across, down) in self._place_values(written, taken):
             ground = colour if index in chosen else MUTED
+            if down > self._size[1]:
+                left, top, width, height = boxes[index]
+                start = (np.clip(x + across, left, left + width), top + height)
+                canvas.line([start, (x + across, y + down)], ground, ":")
             canvas.pill(x + across, y + down, f"{values[index]:.2f}", _VALUE_SIZE, ground)
         if self._pixels is None:
             self._name_objects((x, y), order, taken)
@@ -126,17 +131,19 @@ class Panels:
                     down = corner[1] + y - high / 2 + (number + 0.5) * leading
                     self._canvas.text(across, down, line, size, INK)
 
-    def _place_values(
-        self, objects: Sequence[int], strengths: np.ndarray, taken: "_Taken"
-    ) -> Iterator[tuple[int, Point]]:
-        """Above or below each box, wherever it hides less, and never over an earlier value."""
+    def _place_values(self, objects: Sequence[int], taken: "_Taken") -> Iterator[tuple[int, Point]]:
+        """At each box but on no other box or value, or else in the strip below the picture."""
         size = np.array(pill_size("0.00", _VALUE_SIZE))
+        slots = np.arange(0, self._size[0] - size[0], size[0] + 0.02)
         for index in objects:
             left, top, width, height = _grown(self._boxes[index], _OUTLINE)
-            corners = [(left + (width - size[0]) / 2, y) for y in (top - size[1], top + height)]
-            spots = np.hstack([np.clip(corners, 0, self._size - size), [size, size]])
-            hidden = pairwise_iou(spots, self._boxes) @ (strengths + 0.2)
-            for x, y in spots[np.argsort(hidden, kind="stable"), :2] + size / 2:
+            xs = (left + (width - size[0]) / 2, left, left + width - size[0])
+            ys = (top - size[1], top + height, top, top + height - size[1])
+            corners = np.clip([(x, y) for y in ys for x in xs], 0, self._size - size)
+            spots = np.hstack([corners, np.broadcast_to(size, corners.shape)])
+            is_free = ~pairwise_iou(spots, np.delete(self._boxes, index, 0)).any(1)
+            below = [(x, self._size[1] + 0.03) for x in sorted(slots, key=lambda x: abs(x - xs[0]))]
+            for x, y in np.reshape([*corners[is_free], *below], (-1, 2)) + size / 2:
                 if taken.claim(x, y, *size):
                     yield index, (x, y)
                     break

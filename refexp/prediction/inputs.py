@@ -18,7 +18,7 @@ from refexp.prediction.feature_files import array_name
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
 
-ImageInput = str | Path | Image.Image | np.ndarray | tuple[int, int]
+ImageInput = str | Path | bytes | Image.Image | np.ndarray | tuple[int, int]
 BoxesInput = str | Path | np.ndarray | Sequence[Any]
 FeaturesInput = str | Path | np.ndarray
 
@@ -30,10 +30,12 @@ def as_picture(image: ImageInput) -> tuple[Image.Image | None, tuple[int, int]]:
     if isinstance(image, list | tuple | set):
         raise InputError(
             f"the image is a {type(image).__name__}, {image!r:.60}; give one image in each call: "
-            "a path, a PIL image, a uint8 array or the tuple (width, height)"
+            "a path, bytes, a PIL image, a uint8 array or the tuple (width, height)"
         )
     if isinstance(image, str | os.PathLike):
         picture = read_image(image)
+    elif isinstance(image, bytes | bytearray | memoryview):
+        picture = read_image(bytes(image))
     else:
         with parsing("the image"):
             picture = image if isinstance(image, Image.Image) else _from_pixels(np.asarray(image))

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import logging
+import numbers
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -60,6 +61,12 @@ class Prediction(Result):
 
         return figures.draw(self)
 
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        from refexp.explain import figures
+
+        return figures.render(self.figure(), ".png", dpi=100)
+
     def save_figure(self, path: str | Path) -> None:
         """Writes the figure as `.png`, `.pdf` or `.svg`."""
         from refexp.explain import figures
@@ -84,8 +91,8 @@ class Predictor:
         """Finds and describes an image's objects once, for any number of calls to `predict`.
 
         Args:
-            image: A file, a PIL image or a uint8 array. Where no pixels are needed, the size
-                `(width, height)` will do.
+            image: A file, its bytes, a PIL image or a uint8 array. Where no pixels are needed, the
+                size `(width, height)` will do.
             boxes: A list, an array or a JSON file of `[x, y, w, h]`, or of objects with `bbox` and
                 `labels`. Without them the objects are detected.
             features: `[boxes, size]` as an array, a `.npy` or an HDF5 file, if they are ready.
@@ -110,18 +117,37 @@ class Predictor:
         features: FeaturesInput | None = None,
     ) -> list[Prediction]: ...
 
+    @overload
+    def predict(
+        self,
+        image: list[ImageInput | EncodedImage],
+        expressions: Query | Iterable[Query],
+        boxes: Sequence[BoxesInput] | None = None,
+        features: Sequence[FeaturesInput] | None = None,
+    ) -> list[Any]: ...
+
     def predict(self, image: Any, expressions: Any, boxes: Any = None, features: Any = None) -> Any:
         """The prediction for one expression, or a list of them for several.
 
         Args:
-            image: What `encode` returned, or its first argument.
+            image: What `encode` returned, or its first argument. A list of images gives a list
+                of what each alone would, and takes a list of boxes or features for each.
             expressions: Sentences. A language graph, or its JSON form, stands for its sentence
                 and replaces the parse.
             boxes: As for `encode`.
             features: As for `encode`.
         """
         alone = isinstance(expressions, str | dict) or not isinstance(expressions, Iterable)
-        read = self._read_all([expressions] if alone else list(expressions))
+        expressions = expressions if alone else list(expressions)
+        if isinstance(image, list):
+            images = zip(
+                image,
+                _for_each(boxes, image, "boxes"),
+                _for_each(features, image, "features"),
+                strict=True,
+            )
+            return [self.predict(each, expressions, *given) for each, *given in images]
+        read = self.read([expressions] if alone else expressions)
         if not isinstance(image, EncodedImage):
             image = self.encode(image, boxes, features)
         elif boxes is not None or features is not None:
@@ -154,7 +180,8 @@ class Predictor:
                 logger.warning("warning: %.80r: %s", text, warning)
         return predictions[0] if alone else predictions
 
-    def _read_all(self, queries: Sequence[Query]) -> list[tuple[str, Reading]]:
+    def read(self, queries: Sequence[Query]) -> list[tuple[str, Reading]]:
+        """Each query's text and phrases. One that the model cannot take is refused."""
         read = []
         for number, query in enumerate(queries, start=1):
             try:
@@ -209,6 +236,16 @@ class Predictor:
                 maps = {name: values[row] for name, values in padded.items()}
                 maps = _trimmed(maps, self.run.model.map_axes, count, readings[place])
                 yield place, (scores[row, :count].copy(), logits[row, :count].copy(), maps)
+
+
+def _for_each(given: Any, images: list[Any], name: str) -> Sequence[Any]:
+    if any(isinstance(image, numbers.Number) for image in images):
+        raise InputError(f"the list {images!r:.60} holds no images; give a size as a tuple")
+    if given is None:
+        return [None] * len(images)
+    if not isinstance(given, list | tuple) or len(given) != len(images):
+        raise InputError(f"a list of {len(images)} images needs a list with the {name} of each")
+    return given
 
 
 def _trimmed(

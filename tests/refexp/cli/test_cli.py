@@ -178,6 +178,7 @@ def test_no_path_may_be_a_url(run, capsys, tmp_path, monkeypatch):
         "prepare": config,
         "eval": {"workdir": run},
         "predict": {"workdir": run, "expression": "a", "image": "a.png", "boxes": "boxes.json"},
+        "find": {},
         "parse": {},
         "generate": {"scene_graphs": "graphs.json", "output": "new"},
         "sweep": {"table": "mganet_5", "data": "shapes,small", "workdir": "new"},
@@ -196,11 +197,12 @@ def test_no_path_may_be_a_url(run, capsys, tmp_path, monkeypatch):
         for field in [*fields.split(), "text.graphs", "train.init_from"]
     ]
     passed = []
-    for name, flag in paths:
+    for name, flag in [*paths, ("find", "output")]:
         flags = valid[name] | {flag: "gs://bucket/x.png"}
         if flag == "detector":
             del flags["boxes"]
-        line = error_of(capsys, name, *(f"--{key}={value}" for key, value in flags.items()))
+        words = ["a", "a.png"] if name == "find" else []
+        line = error_of(capsys, name, *words, *(f"--{key}={value}" for key, value in flags.items()))
         passed += [] if "is a URL" in line else [(name, flag, line)]
     assert not passed
     assert {path.name for path in tmp_path.iterdir()} == {"a.png", "boxes.json", "graphs.json"}

@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from data_pipelines.boxes import pairwise_iou
 from refexp.explain import tree
+from refexp.explain.canvas import Canvas, pill_size
+from refexp.explain.panels import Panels
 from refexp.result import EncodedImage
 from refexp_core.text.graph import Edge, LanguageGraph, Node
 from tests.refexp.prediction.runs import MODELS, predict
@@ -126,3 +129,16 @@ def test_any_graph_has_each_edge_once_and_no_two_panels_in_a_place(graph):
         assert (edge.subject, edge.object) == (place.node, target.node)
         assert target.column == place.column + 1 < tree.COLUMNS
     assert len({(place.row, place.column) for place in places}) == len(places)
+
+
+def test_a_value_never_lies_on_another_objects_box():
+    canvas, scene = Canvas(), make_scene("crowded", 12, [])
+    panels = Panels(canvas, EncodedImage(scene), 3, 3)
+    pills = []
+    canvas.pill = lambda x, y, text, size, _: pills.append((x, y, text, pill_size(text, size)))
+    panels.draw(0, 0, 0.6 + np.arange(12) / 100, range(6), "red")
+    assert len(pills) >= 8
+    for x, y, text, (width, height) in pills:
+        others = np.delete(scene.boxes, round(100 * float(text)) - 60, 0) * 3 / scene.width
+        spot = np.array([[x - width / 2, y - height / 2, width, height]])
+        assert pairwise_iou(spot, others).max() < 1e-6

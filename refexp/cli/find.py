@@ -1,0 +1,157 @@
+"""`refexp find`."""
+
+import collections
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import refexp
+from refexp import files
+from refexp.cli.flags import CODE, MODEL, Command, Flag, UsageError
+from refexp.cli.process import print_lines
+from refexp_core.errors import InputError, local_path
+
+if TYPE_CHECKING:
+    from refexp.annotations import Found
+    from refexp.prediction.predictor import Predictor
+
+logger = logging.getLogger(__name__)
+
+# How each kind of file begins, by which an earlier output is known again.
+_SIGNATURES = {
+    "jsonl": rb'\{"image": ".*", "expression": ".*"scores": \[',
+    "csv": rb"image,expression,x,y,w,h,score\n",
+    "coco": rb'\{"info": \{"description": "found by refexp"\},\n',
+}
+# Those that cannot be read are listed too, so that they are reported and not passed over.
+_PICTURES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".ppm"}
+_PICTURES |= {".heic", ".heif", ".avif"}
+_FIGURE = re.compile(r"\.why-\d+\.png$")  # ours, which may lie among the pictures
+
+
+def find(
+    words: list[str],
+    also: Sequence[str] = (),
+    workdir: str = "",
+    format: str = "jsonl",
+    output: str = "",
+    figures: str = "",
+) -> None:
+    """Find what a sentence refers to in photographs, with no training and no boxes.
+
+    Usage: refexp find SENTENCE PATH...   where a path is a picture or a folder of them.
+
+    Example:
+      refexp find "the man in the red shirt" photo.jpg --figures=why
+    """
+    if len(words) < 2:
+        raise UsageError('give a sentence and pictures, as in: refexp find "the dog" photo.jpg')
+    if format not in (*_SIGNATURES, "yolo"):
+        raise UsageError(f"--format is {format!r}; choose from {', '.join(_SIGNATURES)}, yolo")
+    if format == "yolo" and not output:
+        raise UsageError("--format=yolo writes a folder; name a new one with --output")
+    if Path(words[0]).suffix.lower() in _PICTURES and os.path.isfile(words[0]):  # noqa: PTH113
+        raise UsageError(f"the sentence comes first, but {words[0]} is a picture")
+    sentences, images = list(dict.fromkeys([words[0], *also])), _images(words[1:])
+    file = files.output_file(output, _SIGNATURES[format]) if output and format != "yolo" else None
+    drawings = local_path(figures) if figures else None
+
+    from refexp import annotations
+
+    predictor = refexp.load(*filter(None, [workdir]))
+    predictor.read(sentences)  # a bad sentence is no fault of each picture
+    failed: list[Path] = []
+    found = _answers(predictor, images, sentences, drawings, failed)
+    if format == "yolo":
+        with files.new_folder(output) as folder:
+            annotations.write_yolo(found, sentences, folder)
+    elif format == "coco":
+        _write(annotations.as_coco(found, sentences), file)
+    else:
+        _write((annotations.as_csv if format == "csv" else annotations.as_json_lines)(found), file)
+    if failed:
+        raise InputError(f"{len(failed):,} of {len(images):,} pictures could not be read")
+
+
+def _images(paths: Sequence[str]) -> dict[Path, Path]:
+    """Each picture, and a name for its files: its path within the folder given, less its suffix."""
+    names: dict[Path, Path] = {}
+    for path in map(local_path, paths):
+        if path.is_dir():
+            inside = (each.relative_to(path) for each in sorted(path.rglob("*")))
+            shown = (name for name in inside if not any(part[0] == "." for part in name.parts))
+            pictures = {
+                path / name: name
+                for name in shown
+                if name.suffix.lower() in _PICTURES and not _FIGURE.search(name.name)
+            }
+            if not pictures:
+                raise InputError(f"the folder {path} holds no pictures")
+            names = names | pictures
+        else:
+            names.setdefault(path, Path(path.name))
+    if not any(os.path.lexists(path) for path in names):
+        raise InputError(f"{next(iter(names))} does not exist; put the sentence in quotes")
+    taken: collections.Counter[str] = collections.Counter()
+    for path, name in names.items():
+        stem = str(name.with_suffix(""))
+        while taken[stem.casefold()]:  # some file systems ignore letter case
+            taken[stem.casefold()] += 1
+            stem += f"_{taken[stem.casefold()]}"
+        taken[stem.casefold()], names[path] = 1, Path(stem)
+    return names
+
+
+def _answers(
+    predictor: "Predictor",
+    images: dict[Path, Path],
+    sentences: Sequence[str],
+    figures: Path | None,
+    failed: list[Path],
+) -> Iterator["Found"]:
+    from data_pipelines.files import progress_bar
+    from data_pipelines.images import read_image
+    from refexp.annotations import Found
+
+    for path, name in progress_bar("finding", len(images), "picture", iterable=images.items()):
+        try:
+            picture = read_image(path)
+        except InputError as error:
+            logger.error("refexp: %s", error)
+            failed.append(path)
+            continue
+        predictions = predictor.predict(picture, sentences)
+        for number, prediction in enumerate(predictions if figures else (), start=1):
+            assert figures is not None
+            prediction.save_figure(figures / f"{name}.why-{number}.png")
+        yield Found(str(path), name, predictions)
+
+
+def _write(lines: Iterable[str], file: Path | None) -> None:
+    """An earlier file is replaced only when the new one is complete."""
+    if file is None:
+        print_lines(lines)
+        return
+    partial = file.with_name(f".{file.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", errors="surrogateescape") as stream:
+            stream.writelines(f"{line}\n" for line in lines)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+FIND = Command(
+    find,
+    [
+        Flag("also", "SENTENCE", "A further sentence. Repeat the flag for several.", repeated=True),
+        Flag("format", "NAME", "jsonl (the default), coco, csv or yolo."),
+        Flag("output", "PATH", "A file in place of standard output; for yolo, a new folder."),
+        Flag("figures", "DIR", "Draw the reasoning for each picture and sentence here."),
+        MODEL,
+        CODE,
+    ],
+)
