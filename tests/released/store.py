@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 import refexp
-from refexp.registry import MODELS
+from refexp.checkpoints import checksums
 from refexp_core.scene import Expression, Scene
-from tests.scenes import RANKING, make_scenes, tiny_config
+from tests.scenes import ALL_MODELS, RANKING, make_scenes, tiny_config
 
 
 def read_scenes(path):
@@ -46,7 +46,7 @@ def store(folder):
     ]
     (folder / "scenes.json").write_text(json.dumps(as_json) + "\n")
     scenes, scratch = read_scenes(folder / "scenes.json"), folder / "scores.json"
-    configs = {name: tiny_config(name) for name in MODELS}
+    configs = {name: tiny_config(name) for name in ALL_MODELS if name != "logic_ranking"}
     configs["logic_ranking"] = tiny_config("logic", **RANKING)
     for name, config in configs.items():
         config.train.keep_checkpoints = 1
@@ -55,6 +55,9 @@ def store(folder):
         (folder / name / ".lock").unlink(missing_ok=True)
     for marker in folder.rglob("commit_success.txt"):
         marker.write_text("")  # Orbax notes the absolute path in it
+    for file in folder.rglob("checksums.json"):
+        file.unlink()
+        file.write_text(json.dumps(checksums(file.parent)) + "\n")
     refexp.export_run(folder / "logic", "safetensors", folder / "export")
     shutil.rmtree(folder / "export/refexp_portable")  # a copy of the source
     found = {name: scores(folder / name, scenes, scratch) for name in [*configs, "export"]}
