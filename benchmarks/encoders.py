@@ -1,4 +1,4 @@
-"""Times SigLIP 2 and OWL-ViT beside transformers, and from a cold start.
+"""Times SigLIP 2 and OWL-ViT beside transformers.
 
     python -m benchmarks.encoders [--precision=float32] [--repeats=9]
 
@@ -7,13 +7,9 @@ It needs transformers and PyTorch, about 6 GB of memory, and an idle Linux machi
 
 import argparse
 import json
-import re
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +18,6 @@ from PIL import Image
 from data_pipelines.features.owlvit import OwlViT
 from data_pipelines.features.siglip import SigLIP
 from data_pipelines.features.transformer import PRECISIONS
-from refexp.devices import keep_compiled_code
 
 PHRASES = ["the man in the red shirt", "the man", "man", "the red shirt"]  # a sentence's four
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8))
@@ -78,17 +73,6 @@ def their_jobs(precision: str) -> Jobs:
     return {f"{precision}_image_towers": image_towers, f"{precision}_owlvit_alone": owlvit_alone}
 
 
-def cold_start(precision: str) -> dict[str, float]:
-    """A new process that encodes one photograph and sentence, after one that fills the caches."""
-    command = [sys.executable, "-m", "benchmarks.encoders", f"--precision={precision}", "--once"]
-    subprocess.run(command, check=True, capture_output=True)
-    start = time.perf_counter()
-    status = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    seconds = time.perf_counter() - start
-    peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024
-    return {"seconds": round(seconds, 2), "peak_gigabytes": round(peak / 1e9, 2)}
-
-
 def median_seconds(jobs: Jobs, repeats: int) -> dict[str, float]:
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(1 + repeats):  # in turns, so that drift reaches all alike
@@ -104,16 +88,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--precision", choices=PRECISIONS, default="auto")
     parser.add_argument("--repeats", type=int, default=9)
-    parser.add_argument("--once", action="store_true", help="be the process of a cold start")
     arguments = parser.parse_args()
     siglip, owlvit = SigLIP(arguments.precision), OwlViT(arguments.precision)
     ours = our_jobs(siglip, owlvit)
-    if arguments.once:
-        keep_compiled_code()
-        ours["photograph_and_sentence"]()
-        print(Path("/proc/self/status").read_text())
-        return
-    cold = cold_start(arguments.precision)
     theirs = their_jobs("float32") | their_jobs("bfloat16")
     seconds = median_seconds(ours | theirs, arguments.repeats)
     rivals = {
@@ -124,7 +101,6 @@ def main() -> None:
         "ours": {name: round(seconds[name], 3) for name in ours},
         "transformers": {name: round(seconds[name], 3) for name in theirs},
         "speedup": {name: round(seconds[name] / seconds[own], 2) for name, own in rivals.items()},
-        "cold_start": cold,
     }
     print(json.dumps(result, indent=2))
 
