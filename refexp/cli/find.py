@@ -94,7 +94,8 @@ def _images(paths: Sequence[str]) -> dict[Path, Path]:
         else:
             names.setdefault(path, Path(path.name))
     if not any(os.path.lexists(path) for path in names):
-        raise InputError(f"{next(iter(names))} does not exist; put the sentence in quotes")
+        hint = "; put the sentence in quotes" if len(paths) > 1 else ""
+        raise InputError(f"{next(iter(names))} does not exist{hint}")
     taken: collections.Counter[str] = collections.Counter()
     for path, name in names.items():
         stem = str(name.with_suffix(""))
@@ -128,6 +129,8 @@ def _answers(
             assert figures is not None
             prediction.save_figure(figures / f"{name}.why-{number}.png")
         yield Found(str(path), name, predictions)
+    if len(failed) == len(images):  # an earlier output must not give way to an empty one
+        raise InputError("no picture could be read")
 
 
 def _write(lines: Iterable[str], file: Path | None) -> None:

@@ -125,6 +125,15 @@ def test_an_unreadable_picture_is_reported_and_the_rest_go_on(capsys, tmp_path):
     assert len(find(capsys, "the cube", "photos/more").splitlines()) == 1  # a figure is no picture
 
 
+def test_earlier_results_stay_when_no_picture_can_be_read(capsys, tmp_path):
+    find(capsys, "the cube", "photos", "--output=found.jsonl")
+    before = (tmp_path / "found.jsonl").read_text()
+    with pytest.raises(SystemExit, match="1"):
+        main(["find", "the cube", "photos/notes.txt", "--output=found.jsonl"])
+    assert "no picture could be read" in capsys.readouterr().err
+    assert (tmp_path / "found.jsonl").read_text() == before
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
