@@ -23,7 +23,7 @@ from refexp_core.batching.plans import prediction_batches
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.graph import LanguageGraph
-from refexp_core.text.phrasing import Phraser, Reading
+from refexp_core.text.phrasing import Phraser, Reading, check_open_sentence
 from refexp_core.text.tokens import Vocabulary
 
 if TYPE_CHECKING:
@@ -194,7 +194,10 @@ class Predictor:
     def _read(self, query: Query) -> tuple[str, Reading]:
         phraser = self.run.preprocessor.phraser
         if isinstance(query, str):
-            return query, phraser.read(query)
+            reading = phraser.read(query)
+            if phraser.name == "open":
+                check_open_sentence(query)
+            return query, reading
         if not isinstance(query, LanguageGraph | dict):
             raise InputError(f"{query!r:.60} is neither a sentence nor a language graph")
         if not phraser.follows_graphs:

@@ -22,6 +22,9 @@ DETERMINERS = frozenset({"a", "an", "the", "this", "that", "these", "those", "so
 # These go through the LSTM, but a graph's phrases give them no attention. Nor does punctuation.
 FUNCTION_WORDS = DETERMINERS | {"and", "or", "while"}
 _NEGATION = re.compile(r"(?<!\S)(?:not|no|non|without|\w+n 't)(?!\S)")
+_EXCLUSION = re.compile(
+    r"\b(except|excluding|other than|(apart|aside) from|(all|(any|every)(thing|one|body)) but)\b"
+)
 
 
 class Step(NamedTuple):
@@ -192,6 +195,18 @@ def noun_phrases(text: str) -> list[str]:
     roles = (_head, _affirmed, _sentence)
     phrases = (role(reading.graph, step) for role in roles for step in reversed(reading.steps))
     return list(dict.fromkeys(" ".join(phrase) for phrase in phrases if phrase))
+
+
+def check_open_sentence(text: str) -> None:
+    """Refuses what a model with an open vocabulary would answer wrongly, and with confidence."""
+    words = " ".join(split_words(text))
+    if not re.search("[a-z0-9]", words):
+        raise InputError(f"{text!r:.60} has no English word, and the model reads English")
+    if found := _EXCLUSION.search(words):
+        raise InputError(
+            f"the model cannot read {found[0]!r} and would find what it excludes; "
+            "use 'not', as in 'the cats that are not on the bed'"
+        )
 
 
 def key_of(text: str) -> str:

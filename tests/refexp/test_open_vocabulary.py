@@ -79,6 +79,14 @@ def test_eval_and_predict_agree_among_proposals(run, source, tmp_path):
     np.testing.assert_allclose(prediction.scores, answer["scores"], atol=1e-5)
 
 
+def test_sentences_that_it_would_misread_are_refused(run):
+    predictor = refexp.load(run)
+    for text in ("...", "红色的头盔", "All cats EXCEPT this", "anything but a dog"):
+        with pytest.raises(refexp.InputError, match=r"no English word|would find what it excludes"):
+            predictor.predict(PICTURE, text)
+    assert len(predictor.read(["3", "the small but tall cup", "the sign that says 出口"])) == 3
+
+
 def test_a_sentence_nominates_its_own_candidates_whatever_else_is_asked(run):
     predictor = refexp.load(run)
     towers.Tower.calls.clear()
