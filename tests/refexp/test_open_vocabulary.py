@@ -31,6 +31,7 @@ def config_of(source, model="open_logic"):
     config.model.update({f: 8 for f in config.model if f.endswith("_size") or f == "width"})
     config.text.min_count = 1
     config.train.update(steps=4, images_per_batch=4, images_without_pictures=6, validate_every=4)
+    config.train.update(split="train", validation_split="val")
     if model == "open_logic":
         config.train.mix_labels = (f"refcoco_all:{source}",)
     return config
