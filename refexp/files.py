@@ -36,14 +36,20 @@ def read_lines(path: Path) -> list[str]:
         raise InputError(f"{path} is not UTF-8 text: {error}") from None
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    """Writes the whole file or leaves the old one."""
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a file to fill, which takes the old one's place if no error is raised."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_bytes(content)
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -90,7 +90,7 @@ def _images(paths: Sequence[str]) -> dict[Path, Path]:
             }
             if not pictures:
                 raise InputError(f"the folder {path} holds no pictures")
-            names = names | pictures
+            names |= pictures
         else:
             names.setdefault(path, Path(path.name))
     if not any(os.path.lexists(path) for path in names):
@@ -125,9 +125,9 @@ def _answers(
             failed.append(path)
             continue
         predictions = predictor.predict(picture, sentences)
-        for number, prediction in enumerate(predictions if figures else (), start=1):
-            assert figures is not None
-            prediction.save_figure(figures / f"{name}.why-{number}.png")
+        if figures:
+            for number, prediction in enumerate(predictions, start=1):
+                prediction.save_figure(figures / f"{name}.why-{number}.png")
         yield Found(str(path), name, predictions)
     if len(failed) == len(images):  # an earlier output must not give way to an empty one
         raise InputError("no picture could be read")
@@ -138,13 +138,11 @@ def _write(lines: Iterable[str], file: Path | None) -> None:
     if file is None:
         print_lines(lines)
         return
-    partial = file.with_name(f".{file.name}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", errors="surrogateescape") as stream:
-            stream.writelines(f"{line}\n" for line in lines)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+    with (
+        files.replacing(file) as partial,
+        partial.open("w", encoding="utf-8", errors="surrogateescape") as stream,
+    ):
+        stream.writelines(f"{line}\n" for line in lines)
 
 
 FIND = Command(
