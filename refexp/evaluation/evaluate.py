@@ -127,7 +127,8 @@ def evaluate(
 
         judged = [answer for answer in answers if answer.expression.has_target]
         folder = data.reader.image_folder() if scenes is None else Path()
-        write_report(report_file, summary, judged, Predictor(run, variables), folder)
+        predictor = Predictor(run, variables, answers_all=True)
+        write_report(report_file, summary, judged, predictor, folder)
     return summary
 
 

@@ -75,8 +75,11 @@ class Prediction(Result):
 
 
 class Predictor:
-    def __init__(self, run: Run, variables: Any, *, detector: str = "") -> None:
-        self.run = run
+    def __init__(
+        self, run: Run, variables: Any, *, detector: str = "", answers_all: bool = False
+    ) -> None:
+        """With `answers_all`, it also takes sentences that the model misreads, as `eval` does."""
+        self.run, self._answers_all = run, answers_all
         self.objects = ObjectEncoder(run, detector)
         self._model_fields = run.config.model.to_dict()
         self._variables = jax.device_put(variables)
@@ -195,7 +198,7 @@ class Predictor:
         phraser = self.run.preprocessor.phraser
         if isinstance(query, str):
             reading = phraser.read(query)
-            if phraser.name == "open":
+            if phraser.name == "open" and not self._answers_all:
                 check_open_sentence(query)
             return query, reading
         if not isinstance(query, LanguageGraph | dict):

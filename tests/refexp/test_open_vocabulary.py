@@ -1,6 +1,7 @@
 """Training, evaluating and predicting among proposed boxes, on stand-ins for the towers."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -86,6 +87,14 @@ def test_sentences_that_it_would_misread_are_refused(run):
         with pytest.raises(refexp.InputError, match=r"no English word|would find what it excludes"):
             predictor.predict(PICTURE, text)
     assert len(predictor.read(["3", "the small but tall cup", "the sign that says 出口"])) == 3
+
+
+def test_a_report_shows_the_sentences_that_a_prediction_refuses(run, tmp_path):
+    source = towers.write_refcoco_all(tmp_path / "data", count=1)
+    for file in source.glob("*/refs*.p"):
+        file.write_bytes(pickle.dumps([towers.ref(0, 2, "val", (0, "all except a lamp"))]))
+    assert refexp.evaluate(run, source=source, report=tmp_path / "report.html")["count"] == 3
+    assert "all except a lamp" in (tmp_path / "report.html").read_text()
 
 
 def test_a_sentence_nominates_its_own_candidates_whatever_else_is_asked(run):
