@@ -6,7 +6,7 @@ import concurrent.futures
 import contextlib
 import functools
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -65,6 +65,10 @@ class Extractor(Encoder, abc.ABC):
     @abc.abstractmethod
     def encode(self, preprocessed: Any) -> np.ndarray:
         """`[objects, size]` float32, from what `preprocess` returned."""
+
+    def encode_each(self, pictures: Iterable[Any]) -> Iterator[np.ndarray]:
+        """`encode` for each preprocessed picture in turn. An extractor may batch across them."""
+        return map(self.encode, pictures)
 
     def __call__(self, picture: Image.Image, boxes: np.ndarray) -> np.ndarray:
         """`[objects, size]` float32."""
@@ -181,6 +185,10 @@ class PixelFeatures(FeatureSource):
             )
 
     def _encoded(self, scenes: Sequence[Scene]) -> Iterator[np.ndarray]:
+        with contextlib.closing(self._preprocessed(scenes)) as pictures:
+            yield from self.extractor.encode_each(pictures)
+
+    def _preprocessed(self, scenes: Sequence[Scene]) -> Generator[Any, None, None]:
         # The threads together hold no more pixels than one picture may have.
         largest = max((scene.width * scene.height for scene in scenes), default=1)
         threads = max(1, min(_THREADS, MAX_PIXELS // largest))
@@ -189,9 +197,9 @@ class PixelFeatures(FeatureSource):
             for scene in scenes:
                 ahead.append(pool.submit(self._preprocess, scene))
                 if len(ahead) > 2 * threads:
-                    yield self.extractor.encode(ahead.popleft().result())
+                    yield ahead.popleft().result()
             while ahead:
-                yield self.extractor.encode(ahead.popleft().result())
+                yield ahead.popleft().result()
 
     def _preprocess(self, scene: Scene) -> Any:
         picture = read_image(self.image_folder / scene.image, (scene.width, scene.height))

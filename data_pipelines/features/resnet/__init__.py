@@ -1,7 +1,10 @@
 """Objects' features from a pretrained ResNet, by cropping each box or by RoIAlign."""
 
+import collections
 import functools
 import io
+import itertools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jax
@@ -13,16 +16,18 @@ from PIL import Image
 from data_pipelines.boxes import crop_corners
 from data_pipelines.features.extractor import Extractor
 from data_pipelines.features.resnet import roi_align
-from data_pipelines.features.resnet.network import Map, ResNet, channels, join_stages, stride
+from data_pipelines.features.resnet.network import Map, Maps, ResNet, channels, join_stages, stride
 from data_pipelines.features.resnet.weights import (
     Weights,
     load_weights,
     normalization,
     weights_digest,
 )
+from data_pipelines.features.transformer import in_batches, on_cpu
 from data_pipelines.settings import DataSettings
 
 MGANET_NORMALIZATION = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.224]]  # ImageNet's ends in 0.225
+_BATCH_CROPS, _BATCH_PIXELS = 32, 2**22  # the most that an accelerator gets at once
 
 
 def load_extractor(name: str, settings: ConfigDict) -> Extractor:
@@ -33,7 +38,7 @@ def load_extractor(name: str, settings: ConfigDict) -> Extractor:
 
 
 class ResNetExtractor(Extractor):
-    """Crops are encoded one at a time: one compilation, and the same bits in any company."""
+    """Crops go in batches of one shape, so it compiles once, and no crop affects another."""
 
     @property
     def size(self) -> int:
@@ -60,6 +65,11 @@ class ResNetExtractor(Extractor):
         released = self.data.resnet.mganet_normalization
         return MGANET_NORMALIZATION if released else normalization(self.name)
 
+    @functools.cached_property
+    def crops_at_once(self) -> int:
+        """A CPU gets one, since it would pay for every crop that pads a batch."""
+        return 1 if on_cpu() else min(_BATCH_CROPS, _BATCH_PIXELS // self.data.resnet.size**2)
+
     def preprocess(self, picture: Image.Image, boxes: np.ndarray) -> Any:
         settings = self.data.resnet
         if settings.pooling == "roi_align":
@@ -77,10 +87,37 @@ class ResNetExtractor(Extractor):
             pixels, corners = preprocessed
             strides = [stride(stage) for stage in self.data.resnet.stages]
             return roi_align.pool_boxes(self.stage_maps(pixels), strides, corners)
-        return np.stack([np.asarray(_average(self.stage_maps(crop))) for crop in preprocessed])
+        return in_batches(
+            lambda crops: _average(self._batch_maps(crops)),
+            np.stack(preprocessed),
+            self.crops_at_once,
+        )
+
+    def encode_each(self, pictures: Iterable[Any]) -> Iterator[np.ndarray]:
+        """A batch is filled up with the next pictures' crops, so only the last one is padded."""
+        if self.data.resnet.pooling == "roi_align":
+            yield from super().encode_each(pictures)
+            return
+        counts: collections.deque[int] = collections.deque()  # of the pictures still to yield
+
+        def all_crops() -> Iterator[np.ndarray]:
+            for own in pictures:
+                counts.append(len(own))
+                yield from own
+
+        crops = all_crops()
+        rows: list[np.ndarray] = []
+        while batch := list(itertools.islice(crops, self.crops_at_once)):
+            rows.extend(self.encode(batch))
+            while counts and counts[0] <= len(rows):
+                yield np.stack(rows[: counts[0]])
+                del rows[: counts.popleft()]
 
     def stage_maps(self, pixels: UInt8[np.ndarray, "height width 3"]) -> list[Map]:
         """The output of each stage in the settings, for one image."""
+        return [maps[0] for maps in self._batch_maps(pixels[None])]
+
+    def _batch_maps(self, pixels: UInt8[np.ndarray, "images height width 3"]) -> list[Maps]:
         network = ResNet(self.weights.depth, self.data.resnet.stages)
         mean, deviation = np.array(self.normalization, np.float32)
         return _stage_maps(network, self.weights.params, pixels, mean, deviation)
@@ -89,14 +126,13 @@ class ResNetExtractor(Extractor):
 @jax.jit(static_argnums=0)
 def _stage_maps(
     network: ResNet, params: dict, pixels: Array, mean: Array, deviation: Array
-) -> list[Map]:
-    outputs: Any = network.apply({"params": params}, ((pixels / 255 - mean) / deviation)[None])
-    return [maps[0] for maps in outputs]
+) -> Any:
+    return network.apply({"params": params}, (pixels / 255 - mean) / deviation)
 
 
 @jax.jit
-def _average(maps: list[Map]) -> Float[Array, " size"]:
-    return join_stages([each.mean((0, 1)) for each in maps])
+def _average(maps: list[Maps]) -> Float[Array, "images size"]:
+    return join_stages([each.mean((1, 2)) for each in maps])
 
 
 def _as_released(crop: Image.Image) -> Image.Image:

@@ -4,9 +4,10 @@ import jax
 import numpy as np
 import pytest
 
-from data_pipelines.features import load_extractor
+from data_pipelines.features import load_extractor, resnet
 from data_pipelines.settings import DataSettings, ResNetSettings
 from refexp_core.errors import InputError
+from refexp_core.scene import Scene
 from tests.data_pipelines.made_up import RELEASED, refused
 
 BOX = np.array([[10.5, 5, 50, 40.25]], np.float32)
@@ -26,6 +27,34 @@ def test_features_do_not_depend_on_the_other_boxes(extractor, picture):
     alone = np.concatenate([extractor(picture, box[None]) for box in boxes])
     np.testing.assert_array_equal(extractor(picture, boxes), alone)
     assert len(np.unique(alone, axis=0)) == len(boxes)
+
+
+def test_a_dataset_fills_batches_across_images(pretrained, picture, tmp_path, monkeypatch):
+    single, batched = (pretrained(18, "crop", (1, 2), 32) for _ in range(2))
+    batched.crops_at_once, shapes, average = 4, [], resnet._average
+    picture.save(tmp_path / "a.png")
+    counts = [1, 2, 9, 3, 2]
+    scenes = [Scene("a", *picture.size, random_boxes(n), image="a.png") for n in counts]
+    with monkeypatch.context() as patch:
+        patch.setattr(resnet, "_average", lambda x: shapes.append(len(x[0])) or average(x))
+        stored = list(batched.source(tmp_path).rows(scenes))
+    assert shapes == [4] * 5  # for 17 crops; image by image it would take 7
+    for scene, rows in zip(scenes, stored, strict=True):
+        alone = np.concatenate([batched(picture, box[None]) for box in scene.boxes])
+        np.testing.assert_array_equal(rows, alone)
+        np.testing.assert_allclose(rows, single(picture, scene.boxes), atol=1e-4)
+
+
+@pytest.mark.parametrize(("on_cpu", "size", "crops"), [(1, 320, 1), (0, 320, 32), (0, 1024, 4)])
+def test_only_an_accelerator_gets_batches(pretrained, monkeypatch, on_cpu, size, crops):
+    monkeypatch.setattr(resnet, "on_cpu", lambda: on_cpu)
+    assert pretrained(18, "crop", (1,), size).crops_at_once == crops
+
+
+def test_a_dataset_gets_the_features_of_a_prediction(extractor, picture, tmp_path):
+    picture.save(tmp_path / "a.png")
+    [rows] = extractor.source(tmp_path).rows([Scene("a", *picture.size, BOX, image="a.png")])
+    np.testing.assert_array_equal(rows, extractor(picture, BOX))
 
 
 def test_each_of_several_stages_has_a_root_mean_square_of_one(extractor, picture):
