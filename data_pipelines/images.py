@@ -2,19 +2,29 @@
 
 import contextlib
 import io
+import struct
 import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from data_pipelines.files import first_line, opening
 from refexp_core.errors import MAX_PIXELS, InputError, local_path
 
 # Named one by one because Pillow opens EPS by running it in Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
+_TURNS = {  # by EXIF's orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _BAND_PIXELS = 1 << 20  # converted at a time, since each step of a conversion makes a copy
 _WARNING_FILTERS = threading.Lock()
 
@@ -30,8 +40,9 @@ def read_image(
     """
     with _opened(path) as stored:
         stored_size = stored.size
-        ImageOps.exif_transpose(stored, in_place=True)
-        picture = _rgb(stored)
+        turn, picture = _turn(stored), _rgb(stored)
+        stored.close()  # frees its pixels before the turn copies ours
+    picture = picture if turn is None else picture.transpose(turn)
     if annotated_size and annotated_size != picture.size:
         turned = " once turned upright as its EXIF says" if picture.size != stored_size else ""
         raise InputError(
@@ -54,7 +65,14 @@ def upright_size(path: Path, expected: tuple[int, int]) -> tuple[int, int]:
 def upright_rgb(picture: Image.Image) -> Image.Image:
     """What `read_image` makes of a picture that is open already."""
     _check_pixels(picture, "the image")
-    return _rgb(ImageOps.exif_transpose(picture))
+    turn = _turn(picture)
+    return _rgb(picture if turn is None else picture.transpose(turn))
+
+
+def _turn(picture: Image.Image) -> Image.Transpose | None:
+    """Pillow's `exif_transpose` writes the other tags anew, and fails on one of a wrong type."""
+    picture.load()  # which turns a TIFF, and drops its tag
+    return _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
 
 
 @contextlib.contextmanager
@@ -74,7 +92,7 @@ def _opened(source: str | Path | bytes) -> Iterator[Image.Image]:
             raise InputError(f"{path} is corrupt, or none of {', '.join(_FORMATS)}") from error
         except Image.DecompressionBombError as error:
             raise InputError(f"{path} has too many pixels; the limit is {MAX_PIXELS:,}") from error
-        except (OSError, SyntaxError, ValueError) as error:
+        except (OSError, SyntaxError, ValueError, TypeError, IndexError, struct.error) as error:
             raise InputError(f"cannot decode the image {path}: {first_line(error)}") from error
 
 
@@ -98,6 +116,8 @@ def _rgb_band(picture: Image.Image) -> Image.Image:
         values = np.asarray(picture)
         if picture.mode == "F" or values.min() < 0 or values.max() > 65535:
             raise ValueError("its pixels have no known range; save it with 8 or 16 bits")
+        if "transparency" in picture.info:  # a PNG may name one of its greys
+            values = np.where(values == picture.info["transparency"], 65535, values)
         picture = Image.fromarray(np.round(values / 257).astype(np.uint8))
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")

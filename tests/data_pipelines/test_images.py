@@ -5,9 +5,9 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
-from data_pipelines.images import read_image, upright_size
+from data_pipelines.images import read_image, upright_rgb, upright_size
 from tests.data_pipelines.made_up import refused, truncate
 
 ORANGE = Image.new("RGB", (8, 6), (255, 153, 0))
@@ -39,6 +39,38 @@ def test_exif_turns_the_picture_upright(tmp_path):
     np.testing.assert_array_equal(read_image(tmp_path / "phone.png", (8, 6)), upright)
     with refused("phone.png is 8 x 6", "EXIF", "annotated as 6 x 8"):
         read_image(tmp_path / "phone.png", (6, 8))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tiff", "webp"])
+@pytest.mark.parametrize("orientation", range(9))
+def test_every_orientation_is_turned_as_pillow_turns_it(tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.effect_noise((8, 6), 50).convert("RGB").save(path := tmp_path / f"a.{suffix}", exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(path))
+    np.testing.assert_array_equal(read_image(path), expected)
+    np.testing.assert_array_equal(upright_rgb(Image.open(path)), expected)
+
+
+def test_a_tag_of_a_wrong_type_does_not_stop_the_turn(tmp_path):
+    orientation = struct.pack("<HHII", ExifTags.Base.Orientation, 3, 1, 6)
+    resolution_as_text = struct.pack("<HHI4s", ExifTags.Base.XResolution, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + orientation + resolution_as_text + bytes(4)
+    ORANGE.save(tmp_path / "camera.jpg", exif=exif)
+    assert read_image(tmp_path / "camera.jpg").size == (6, 8)
+
+
+def test_a_transparent_grey_of_16_bits_becomes_white(tmp_path):
+    greys = Image.fromarray(np.array([[0, 90 * 257]], np.uint16))
+    greys.save(tmp_path / "deep.png", transparency=0)
+    assert np.asarray(read_image(tmp_path / "deep.png"))[0, :, 0].tolist() == [255, 90]
+
+
+@pytest.mark.parametrize("suffix", ["gif", "png", "tiff", "webp"])
+def test_an_animation_gives_its_first_frame(tmp_path, suffix):
+    later = [Image.new("RGB", ORANGE.size, "blue")]
+    ORANGE.save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=later)
+    np.testing.assert_allclose(read_image(path).getpixel((0, 0)), (255, 153, 0), atol=4)
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tiff", "webp"])
@@ -80,6 +112,9 @@ def test_bad_images_are_named(tmp_path):
     truncate(tmp_path / "cut.jpg")
     (tmp_path / "text.png").write_text("not found")
     Image.new("F", (2, 2)).save(tmp_path / "float.tiff")
-    for name in ("cut.jpg", "text.png", "float.tiff", "missing.png"):
+    ORANGE.save(tiff := tmp_path / "tag.tiff")
+    offsets = struct.pack("<H", ExifTags.Base.StripOffsets)
+    tiff.write_bytes(tiff.read_bytes().replace(offsets + b"\4\0", offsets + b"\2\0"))  # as text
+    for name in ("tag.tiff", "cut.jpg", "text.png", "float.tiff", "missing.png"):
         with refused(name):
             read_image(tmp_path / name)
