@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon, Rectangle
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
@@ -56,7 +56,7 @@ class Canvas:
         self._axes.text(
             x,
             y + 0.34 * size / 72,
-            _printable(text),
+            _printable(text, bold),
             fontproperties=_font(size, bold),
             color=colour,
             parse_math=False,
@@ -141,8 +141,8 @@ class Canvas:
 
 @functools.lru_cache(maxsize=4096)
 def text_width(text: str, size: float, bold: bool = False) -> float:
-    font = _font(size, bold)
-    return text_to_path.get_text_width_height_descent(_printable(text), font, False)[0] / 72
+    shown, font = _printable(text, bold), _font(size, bold)
+    return text_to_path.get_text_width_height_descent(shown, font, False)[0] / 72
 
 
 def line_width(words: Sequence[str], size: float) -> float:
@@ -176,6 +176,12 @@ def _font(size: float, bold: bool) -> FontProperties:
     return FontProperties(family=[_FONT], size=size, weight="bold" if bold else "normal")
 
 
-def _printable(text: str) -> str:
-    """Control characters have no glyph, and make an SVG file invalid."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)
+def _printable(text: str, bold: bool) -> str:
+    """matplotlib warns of each glyph that the font lacks, and a control character spoils an SVG."""
+    known = _code_points(bold)
+    return "".join(c if c.isprintable() and ord(c) in known else "\ufffd" for c in text)
+
+
+@functools.cache
+def _code_points(bold: bool) -> frozenset[int]:
+    return frozenset(get_font(findfont(_font(10, bold))).get_charmap())

@@ -88,6 +88,14 @@ def test_the_objects_of_a_nodes_set_are_lit_and_no_others():
     np.testing.assert_allclose(lit * SCENE.width / image.get_size()[1], SCENE.boxes[2], atol=1)
 
 
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_character_that_the_font_lacks_is_marked_without_a_warning(tmp_path):
+    prediction = predict("cnn", SCENE, "the café 猫 🦒")
+    prediction.save_figure(tmp_path / "a.png")
+    texts = texts_of(prediction.figure())
+    assert "café" in texts and "\ufffd" in texts and "猫" not in texts
+
+
 def test_text_stays_text_in_every_format(tmp_path):
     prediction = predict("cnn", SCENE, "the $\\nothing{$ <b>&cube \x07 \ud800")
     for name in ("a.png", "a.PDF", "a.svg"):
