@@ -164,10 +164,16 @@ def hdf5_array(file: h5py.File, name: str) -> h5py.Dataset:
     return array
 
 
+class _Bar(tqdm):
+    def display(self, *args: Any, **options: Any) -> Any:
+        self.delay = 0  # a message draws a bar before its time, and tqdm would then not erase it
+        return super().display(*args, **options)
+
+
 def progress_bar(description: str, total: int, unit: str, **options: Any) -> tqdm:
     """A bar on stderr that quick jobs never show, and that a log file gets only now and then."""
     interval = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(
+    return _Bar(
         desc=description,
         total=total,
         unit=unit,

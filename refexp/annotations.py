@@ -18,7 +18,7 @@ class Found(NamedTuple):
     """One image's answers, in the order of the sentences."""
 
     image: str  # its path, as given
-    name: Path  # a relative path without a suffix, which no other image has
+    name: Path  # a relative path, to which a suffix is added, and which no other image has
     results: Sequence[Result]
 
     @property
@@ -63,6 +63,7 @@ def as_coco(images: Iterable[Found], sentences: Sequence[str]) -> Iterator[str]:
     """A COCO dataset in which each sentence is a category."""
     categories = [{"id": number, "name": text} for number, text in enumerate(sentences, start=1)]
     yield '{"info": {"description": "found by refexp"},'
+    yield ' "licenses": [],'
     yield f' "categories": {json.dumps(categories)},'
     yield ' "images": ['
     with tempfile.TemporaryFile("w+") as annotations:
@@ -96,7 +97,7 @@ def as_coco(images: Iterable[Found], sentences: Sequence[str]) -> Iterator[str]:
 def write_yolo(images: Iterable[Found], sentences: Sequence[str], folder: Path) -> None:
     """`classes.txt`, and under `labels/` a file for each image, empty where nothing fits."""
     names = "".join(" ".join(text.split()) + "\n" for text in sentences)
-    (folder / "classes.txt").write_text(names, encoding="utf-8")
+    (folder / "classes.txt").write_text(names, encoding="utf-8", errors="surrogateescape")
     for found in images:
         (width, height), lines = found.size, []
         for number, result in enumerate(found.results):

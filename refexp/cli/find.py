@@ -1,15 +1,16 @@
 """`refexp find`."""
 
-import collections
+import io
 import logging
 import os
-import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import refexp
 from refexp import files
+from refexp.cli import pictures
 from refexp.cli.flags import CODE, MODEL, Command, Flag, UsageError
 from refexp.cli.process import print_lines
 from refexp_core.errors import InputError, local_path
@@ -26,10 +27,6 @@ _SIGNATURES = {
     "csv": rb"image,expression,x,y,w,h,score\n",
     "coco": rb'\{"info": \{"description": "found by refexp"\},\n',
 }
-# Those that cannot be read are listed too, so that they are reported and not passed over.
-_PICTURES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".ppm"}
-_PICTURES |= {".heic", ".heif", ".avif"}
-_FIGURE = re.compile(r"\.why-\d+\.png$")  # ours, which may lie among the pictures
 
 
 def find(
@@ -53,9 +50,9 @@ def find(
         raise UsageError(f"--format is {format!r}; choose from {', '.join(_SIGNATURES)}, yolo")
     if format == "yolo" and not output:
         raise UsageError("--format=yolo writes a folder; name a new one with --output")
-    if Path(words[0]).suffix.lower() in _PICTURES and os.path.isfile(words[0]):  # noqa: PTH113
+    if Path(words[0]).suffix.lower() in pictures.SUFFIXES and os.path.isfile(words[0]):  # noqa: PTH113
         raise UsageError(f"the sentence comes first, but {words[0]} is a picture")
-    sentences, images = list(dict.fromkeys([words[0], *also])), _images(words[1:])
+    sentences, images = list(dict.fromkeys([words[0], *also])), pictures.named_pictures(words[1:])
     file = files.output_file(output, _SIGNATURES[format]) if output and format != "yolo" else None
     drawings = local_path(figures) if figures else None
 
@@ -74,36 +71,6 @@ def find(
         _write((annotations.as_csv if format == "csv" else annotations.as_json_lines)(found), file)
     if failed:
         raise InputError(f"{len(failed):,} of {len(images):,} pictures could not be read")
-
-
-def _images(paths: Sequence[str]) -> dict[Path, Path]:
-    """Each picture, and a name for its files: its path within the folder given, less its suffix."""
-    names: dict[Path, Path] = {}
-    for path in map(local_path, paths):
-        if path.is_dir():
-            inside = (each.relative_to(path) for each in sorted(path.rglob("*")))
-            shown = (name for name in inside if not any(part[0] == "." for part in name.parts))
-            pictures = {
-                path / name: name
-                for name in shown
-                if name.suffix.lower() in _PICTURES and not _FIGURE.search(name.name)
-            }
-            if not pictures:
-                raise InputError(f"the folder {path} holds no pictures")
-            names |= pictures
-        else:
-            names.setdefault(path, Path(path.name))
-    if not any(os.path.lexists(path) for path in names):
-        hint = "; put the sentence in quotes" if len(paths) > 1 else ""
-        raise InputError(f"{next(iter(names))} does not exist{hint}")
-    taken: collections.Counter[str] = collections.Counter()
-    for path, name in names.items():
-        stem = str(name.with_suffix(""))
-        while taken[stem.casefold()]:  # some file systems ignore letter case
-            taken[stem.casefold()] += 1
-            stem += f"_{taken[stem.casefold()]}"
-        taken[stem.casefold()], names[path] = 1, Path(stem)
-    return names
 
 
 def _answers(
@@ -136,6 +103,8 @@ def _answers(
 def _write(lines: Iterable[str], file: Path | None) -> None:
     """An earlier file is replaced only when the new one is complete."""
     if file is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be UTF-8
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         print_lines(lines)
         return
     with (

@@ -1,5 +1,6 @@
 """What a command does to its process, and the library never does: signals, logs and memory."""
 
+import contextlib
 import ctypes
 import gc
 import logging
@@ -58,7 +59,8 @@ def _terminate(number: int, frame: Any) -> None:
 def print_lines(lines: Iterable[str]) -> None:
     for line in lines:
         try:
-            print(line, flush=True)
+            with _above_progress_bars() if sys.stdout.isatty() else contextlib.nullcontext():
+                print(line, flush=True)
         except OSError as error:
             # Python would try the rest again at the exit, and print a second error.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -67,11 +69,16 @@ def print_lines(lines: Iterable[str]) -> None:
             raise InputError(f"cannot write to standard output: {error.strerror}") from None
 
 
+def _above_progress_bars() -> contextlib.AbstractContextManager:
+    from tqdm import tqdm
+
+    return tqdm.external_write_mode(sys.stderr)
+
+
 class _AboveProgressBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
-        tqdm.write(self.format(record), file=sys.stderr)
+        with _above_progress_bars():
+            print(self.format(record), file=sys.stderr)
 
 
 def log_to_stderr() -> None:

@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+import os
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from PIL import Image
 import refexp
 from data_pipelines.features import ENCODERS, Extractor
 from refexp.cli.main import main
+from refexp.cli.pictures import named_pictures
 from refexp.prediction.predictor import Predictor
 from refexp_core.layers import mask_scores
 from refexp_core.model import Model, Output
@@ -109,7 +113,75 @@ def test_yolo_has_centres_as_shares_and_no_name_twice(capsys, tmp_path):
     find(capsys, "the cube", "photos/a.png", "photos/more/a.png", "--format=yolo", "--output=yolo")
     assert (tmp_path / "yolo/classes.txt").read_text() == "the cube\n"
     np.testing.assert_allclose(np.loadtxt("yolo/labels/a.txt")[1], [0, 0.25, 0.5, 0.3, 0.5])
-    assert (tmp_path / "yolo/labels/a_2.txt").read_text() == ""
+    assert (tmp_path / "yolo/labels/more/a.txt").read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("files", "given", "names"),
+    [
+        ("x/a.jpg y/b.v2.JPG", "x y", "a b.v2"),
+        ("x/a.jpg y/A.jpg y/b.jpg", "x y", "x/a y/A y/b"),
+        ("x/a.jpg x/a.jpg.png x/a.png x/a_2.jpg", "x", "a.jpg a.jpg.png a.png a_2"),
+        ("x/a.jpg", "x x/../x/a.jpg", "a"),
+        ("x/.a.jpg x/.git/b.jpg x/c.jpg/d.pgm x/e.heic", "x", "c.jpg/d e"),
+    ],
+)
+def test_a_name_leads_back_to_its_picture(files, given, names):
+    for file in map(Path, files.split()):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    assert list(map(str, named_pictures(given.split()).values())) == names.split()
+
+
+def test_linked_folders_are_searched_and_a_loop_ends():
+    Path("album").mkdir()
+    Path("album/linked").symlink_to("../photos/more")
+    Path("photos/more/back").symlink_to("../../album")
+    assert named_pictures(["album"]) == {Path("album/linked/a.png"): Path("linked/a")}
+
+
+def test_an_unreadable_folder_is_reported(capsys, monkeypatch):
+    def iterdir(folder, listing=Path.iterdir):  # permissions would not stop root
+        if folder.name == "more":
+            raise PermissionError
+        return listing(folder)
+
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    with pytest.raises(SystemExit, match="1"):
+        main(["find", "the cube", "photos"])
+    out, error = capsys.readouterr()
+    assert "photos/a.png" in out and "cannot read photos/more" in error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_keeps_its_bytes(capsysbinary):
+    name = Path("photos/a.png").rename(os.fsdecode(b"caf\xe9.png"))
+    assert b"\ncaf\xe9.png,the cube,60" in find(capsysbinary, "the cube", str(name), "--format=csv")
+
+
+def test_the_progress_bar_leaves_nothing_among_the_lines_of_a_terminal(monkeypatch):
+    terminal = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})()
+    monkeypatch.setattr(sys, "stdout", terminal)
+    monkeypatch.setattr(sys, "stderr", terminal)
+    with pytest.raises(SystemExit, match="1"):
+        main(["find", "the cube", "gone.png", "photos"])
+    assert "finding" in terminal.getvalue()
+    shown = [line.rpartition("\r")[2] for line in terminal.getvalue().split("\n")]
+    assert [line[:7] for line in shown] == ["refexp:", '{"image', '{"image', "refexp:", ""]
+
+
+def test_ctrl_c_keeps_the_earlier_output_and_leaves_no_part(capsys, monkeypatch):
+    find(capsys, "the cube", "photos", "--output=out/found.jsonl")
+    before = Path("out/found.jsonl").read_text()
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Brightness, "encode", interrupt)
+    for flags in (["--output=out/found.jsonl"], ["--format=yolo", "--output=out/yolo"]):
+        with pytest.raises(SystemExit, match="130"):
+            main(["find", "the ball", "photos", *flags])
+    assert [path.read_text() for path in Path("out").iterdir()] == [before]
 
 
 def test_an_unreadable_picture_is_reported_and_the_rest_go_on(capsys, tmp_path):
@@ -139,6 +211,7 @@ def test_earlier_results_stay_when_no_picture_can_be_read(capsys, tmp_path):
     [
         (["photos/a.png", "photos"], "the sentence comes first"),
         (["the", "red", "cube"], "put the sentence in quotes"),
+        (["the cube", ""], "path is empty"),
         ([" ", "photos"], "the expression is empty"),
         (["the cube", "photos", "--output=photos/notes.txt"], "not an earlier output"),
         (["the cube", "photos", "--format=yolo", "--output=photos"], "exists already"),
