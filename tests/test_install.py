@@ -31,15 +31,31 @@ def run(*command, cwd=None):
     return result.stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_from_an_install_of_the_last_commit(tmp_path, source):
-    environment, work = tmp_path / "environment", tmp_path / "work"
+def install(folder, source, *options):
+    """Makes an environment that holds the last commit."""
+    environment = folder / "environment"
     run(sys.executable, "-m", "venv", environment)
     python, package = environment / "bin/python", f"git+{ROOT.as_uri()}"
     if source == "wheel":
-        run(python, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, package)
-        [package] = tmp_path.glob("*.whl")
-    run(python, "-m", "pip", "install", "--no-deps", package)
+        run(python, "-m", "pip", "wheel", "--no-deps", "-w", folder, package)
+        [package] = folder.glob("*.whl")
+    run(python, "-m", "pip", "install", *options, package)
+    return environment
+
+
+def test_find_runs_with_the_dependencies_that_a_plain_install_gets(tmp_path):
+    """The extras bring more packages and hold others back, so nothing is borrowed here."""
+    environment = install(tmp_path, "git", "--no-compile")
+    command = [environment / "bin/refexp", "find", "the woman", ROOT / "docs/images/astronaut.jpg"]
+    [line] = run(*command, "--figures=why", cwd=tmp_path).splitlines()
+    assert json.loads(line)["boxes"]
+    assert (tmp_path / "why/astronaut.why-1.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_runs_from_an_install_of_the_last_commit(tmp_path, source):
+    environment, work = install(tmp_path, source, "--no-deps"), tmp_path / "work"
+    python = environment / "bin/python"
     # The dependencies are borrowed from this environment, without its editable refexp.
     [site] = environment.glob("lib/*/site-packages")
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
