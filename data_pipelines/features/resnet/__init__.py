@@ -87,8 +87,8 @@ class ResNetExtractor(Extractor):
             pixels, corners = preprocessed
             strides = [stride(stage) for stage in self.data.resnet.stages]
             return roi_align.pool_boxes(self.stage_maps(pixels), strides, corners)
-        return in_batches(
-            lambda crops: _average(self._batch_maps(crops)),
+        return in_batches(  # on a CPU, `asarray` fetches a result faster than its `device_get`
+            lambda crops: np.asarray(_average(self._batch_maps(crops))),
             np.stack(preprocessed),
             self.crops_at_once,
         )
@@ -124,9 +124,7 @@ class ResNetExtractor(Extractor):
 
 
 @jax.jit(static_argnums=0)
-def _stage_maps(
-    network: ResNet, params: dict, pixels: Array, mean: Array, deviation: Array
-) -> Any:
+def _stage_maps(network: ResNet, params: dict, pixels: Array, mean: Array, deviation: Array) -> Any:
     return network.apply({"params": params}, (pixels / 255 - mean) / deviation)
 
 
