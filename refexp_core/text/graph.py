@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 from refexp_core.errors import MAX_EDGES, MAX_NODES, MAX_OBJECTS, MAX_TOKENS, InputError
@@ -17,6 +17,9 @@ class Ordinal:
 
     rank: int
     direction: str
+    count: int = 1  # this many from that rank on: "the two leftmost"
+    middle: bool = False  # counts from the middle, not from an end
+    implied: bool = False  # by a singular with a place, whose words stay in the node's text too
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class Node:
     span: tuple[int, int]  # [first, end) in the graph's tokens
     combine: str = "and"  # how the node's edges join: "and" or "or"
     ordinal: Ordinal | None = None
+    number: str | int | None = None  # "singular", "plural" or a numeral; None: the words don't say
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,13 @@ class Edge:
     object: int
     relation: str
     identity: bool = False
+    negated: bool = False  # the edge must not hold; `relation` is without the "not"
+    anchor: bool = False  # no condition: the subject's ordinal is measured from the object
+    second: int | None = None  # the B of "between A and B"
+
+    @property
+    def objects(self) -> tuple[int, ...]:
+        return (self.object,) if self.second is None else (self.object, self.second)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +64,7 @@ class LanguageGraph:
         """Node indices, each after all the nodes that modify it, with the referent last."""
         modifiers: list[list[int]] = [[] for _ in self.nodes]
         for edge in self.edges:
-            modifiers[edge.subject].append(edge.object)
+            modifiers[edge.subject].extend(edge.objects)
         order: list[int] = []
         finished = {self.referent: False}
         path = [(self.referent, iter(modifiers[self.referent]))]
@@ -71,7 +82,7 @@ class LanguageGraph:
                 raise InputError(f"the graph has a cycle through node {modifier}")
         if len(order) < len(self.nodes):
             stray = set(range(len(self.nodes))) - set(order)
-            roots = stray - {edge.object for edge in self.edges}
+            roots = stray - {node for edge in self.edges for node in edge.objects}
             if not roots:
                 raise InputError(f"the graph has a cycle among nodes {sorted(stray)}")
             raise InputError(
@@ -85,7 +96,7 @@ class LanguageGraph:
         return {
             "tokens": list(self.tokens),
             "nodes": [_node_to_json(node) for node in self.nodes],
-            "edges": [_edge_to_json(edge) for edge in self.edges],
+            "edges": [_without_defaults(edge) for edge in self.edges],
             "referent": self.referent,
         }
 
@@ -108,6 +119,7 @@ class LanguageGraph:
             _integer(data, "referent", 0, len(nodes) - 1, where),
         )
         graph.inference_order()
+        _check_anchors(graph)
         return graph
 
 
@@ -116,19 +128,21 @@ def _node_to_json(node: Node) -> dict[str, Any]:
     if node.combine != "and":
         data["combine"] = node.combine
     if node.ordinal is not None:
-        data["ordinal"] = {"rank": node.ordinal.rank, "direction": node.ordinal.direction}
+        data["ordinal"] = _without_defaults(node.ordinal)
+    if node.number is not None:
+        data["number"] = node.number
     return data
 
 
-def _edge_to_json(edge: Edge) -> dict[str, Any]:
-    data = {"subject": edge.subject, "object": edge.object, "relation": edge.relation}
-    return {**data, "identity": True} if edge.identity else data
+def _without_defaults(part: Edge | Ordinal) -> dict[str, Any]:
+    values = ((field, getattr(part, field.name)) for field in fields(part))
+    return {field.name: value for field, value in values if value != field.default}
 
 
 _GRAPH_KEYS = frozenset({"tokens", "nodes", "edges", "referent"})
-_NODE_KEYS = frozenset({"text", "head", "span", "combine", "ordinal"})
-_EDGE_KEYS = frozenset({"subject", "object", "relation", "identity"})
-_ORDINAL_KEYS = frozenset({"rank", "direction"})
+_NODE_KEYS, _EDGE_KEYS, _ORDINAL_KEYS = (
+    frozenset(field.name for field in fields(part)) for part in (Node, Edge, Ordinal)
+)
 _TYPE_NAMES = {str: "a string", int: "an integer", list: "a list", bool: "true or false"}
 
 
@@ -143,29 +157,61 @@ def _read_node(data: Any, token_count: int, where: str) -> Node:
     combine = data.get("combine", "and")
     if combine not in ("and", "or"):
         raise InputError(f'{where}: "combine" must be "and" or "or", not {combine!r:.40}')
-    ordinal = data.get("ordinal")
+    ordinal, number = data.get("ordinal"), data.get("number")
+    if number not in (None, "singular", "plural") and (type(number) is not int or number < 1):
+        raise InputError(
+            f'{where}: "number" must be "singular", "plural" or a count, not {number!r:.40}'
+        )
     return Node(
         _phrase(data, "text", where),
         _field(data, "head", str, where),
         (span[0], span[1]),
         combine,
         None if ordinal is None else _read_ordinal(ordinal, f"the ordinal of {where}"),
+        number,
     )
 
 
 def _read_ordinal(data: Any, where: str) -> Ordinal:
     _check_keys(data, _ORDINAL_KEYS, where)
-    return Ordinal(_integer(data, "rank", 1, MAX_OBJECTS, where), _phrase(data, "direction", where))
+    ordinal = Ordinal(
+        _integer(data, "rank", 1, MAX_OBJECTS, where),
+        _phrase(data, "direction", where),
+        _integer(data, "count", 1, MAX_OBJECTS, where) if "count" in data else 1,
+        _flag(data, "middle", where),
+        _flag(data, "implied", where),
+    )
+    if ordinal.middle and ordinal.rank > 1:
+        raise InputError(f'{where}: with "middle", "rank" must be 1')
+    return ordinal
 
 
 def _read_edge(data: Any, node_count: int, where: str) -> Edge:
     _check_keys(data, _EDGE_KEYS, where)
-    return Edge(
+    has_second = data.get("second") is not None
+    edge = Edge(
         _integer(data, "subject", 0, node_count - 1, where),
         _integer(data, "object", 0, node_count - 1, where),
         _phrase(data, "relation", where),
-        "identity" in data and _field(data, "identity", bool, where),
+        _flag(data, "identity", where),
+        _flag(data, "negated", where),
+        _flag(data, "anchor", where),
+        _integer(data, "second", 0, node_count - 1, where) if has_second else None,
     )
+    if edge.identity + edge.anchor + has_second > 1:
+        raise InputError(f'{where} can have only one of "identity", "anchor" and "second"')
+    if edge.anchor and edge.negated:
+        raise InputError(f"{where}: an anchor is no condition, so it cannot be negated")
+    return edge
+
+
+def _check_anchors(graph: LanguageGraph) -> None:
+    anchored = [edge.subject for edge in graph.edges if edge.anchor]
+    for node in anchored:
+        if graph.nodes[node].ordinal is None:
+            raise InputError(f"node {node} has an anchor, but no ordinal to measure from it")
+        if anchored.count(node) > 1:
+            raise InputError(f"node {node} has more than one anchor")
 
 
 def _check_keys(data: Any, known: frozenset[str], where: str) -> None:
@@ -185,6 +231,10 @@ def _field(data: dict[str, Any], key: str, kind: type[_T], where: str) -> _T:
     if type(value) is not kind:  # isinstance would take true for an integer
         raise InputError(f'{where}: "{key}" must be {_TYPE_NAMES[kind]}, not {value!r:.40}')
     return value
+
+
+def _flag(data: dict[str, Any], key: str, where: str) -> bool:
+    return key in data and _field(data, key, bool, where)
 
 
 def _list(data: dict[str, Any], key: str, limit: int) -> list[Any]:
