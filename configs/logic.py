@@ -30,7 +30,9 @@ def get_config(argument: str = "shapes,small") -> ConfigDict:
     if dataset.startswith("refcoco") or dataset == "custom":
         # Without these, the model learns that an object with no look-alike is never meant.
         train.augment.update(hide_lookalikes=0.15, class_names=0.2)
-    if dataset.startswith("refcoco"):
+    if dataset == "grefcoco":
+        model.answer = "set"
+    if dataset.startswith(("refcoco", "grefcoco")):
         train.augment.mirror = True
         train.steps = 2400
         config.text.min_count = 4  # the mirror counts every word twice

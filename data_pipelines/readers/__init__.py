@@ -6,6 +6,7 @@ from data_pipelines.readers.base import Reader
 from data_pipelines.readers.clevr import ClevrReader, CogentReader
 from data_pipelines.readers.custom import CustomReader
 from data_pipelines.readers.gqa import GqaReader
+from data_pipelines.readers.grefcoco import GRefCocoReader
 from data_pipelines.readers.mganet_release import MganetReleaseReader, is_mganet_release
 from data_pipelines.readers.ref_reasoning import RefReasoningReader
 from data_pipelines.readers.refcoco import RefCocoGReader, RefCocoPlusReader, RefCocoReader
@@ -22,6 +23,7 @@ READERS: dict[str, type[Reader]] = {
     "refcoco+": RefCocoPlusReader,
     "refcocog": RefCocoGReader,
     "refcoco_all": RefCocoAllReader,
+    "grefcoco": GRefCocoReader,
     "ref_reasoning": RefReasoningReader,
     "custom": CustomReader,
 }

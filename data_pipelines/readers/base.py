@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from data_pipelines.features import open_encoder
@@ -106,6 +107,10 @@ class Reader(abc.ABC):
     def categorized(self, scenes: list[Scene]) -> list[Scene]:
         """The scenes with any categories that are too costly to work out for training."""
         return scenes
+
+    def target_boxes(self, split: str) -> Mapping[str, np.ndarray]:
+        """Each expression's annotated boxes by its id, if the dataset's measures compare boxes."""
+        return {}
 
     def has_detected_boxes(self) -> bool:
         """Whether the dataset's own candidates are a detector's."""

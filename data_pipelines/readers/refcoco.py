@@ -59,15 +59,21 @@ class RefCocoReader(Reader):
         return self._instances.category_names
 
     def _expressions(self, ref: dict[str, Any]) -> Iterator[Expression]:
-        image_id, annotation = as_id(ref["image_id"]), as_id(ref["ann_id"])
+        referent = self._row(as_id(ref["image_id"]), as_id(ref["ann_id"]))
+        for name, text in self._sentences(ref):
+            yield Expression(name, text, (referent,), _length_band(text))
+
+    def _row(self, image_id: str, annotation: str) -> int:
         image = self._instances.images.get(image_id)
         if image is None or annotation not in image.rows:
             raise ValueError(f"instances.json has no annotation {annotation} in image {image_id}")
+        return image.rows[annotation]
+
+    def _sentences(self, ref: dict[str, Any]) -> Iterator[tuple[str, str]]:
+        """The id and the text of each."""
         for sentence in ref["sentences"]:
-            text = as_text(sentence["sent"]).strip() or as_text(sentence["raw"]).strip()
-            if text:
-                name = as_id(sentence["sent_id"])
-                yield Expression(name, text, (image.rows[annotation],), _length_band(text))
+            if text := as_text(sentence["sent"]).strip() or as_text(sentence["raw"]).strip():
+                yield as_id(sentence["sent_id"]), text
             else:
                 self.notes["empty sentences, left out"] += 1
 
@@ -91,10 +97,13 @@ class RefCocoReader(Reader):
 
     @functools.cached_property
     def _refs(self) -> list[dict[str, Any]]:
-        refs = _unpickle_plain_data(self._refs_file)
+        refs = self._read_refs()
         if not isinstance(refs, list) or not refs:
             raise InputError(f"{self._refs_file} holds no list of refs")
         return refs
+
+    def _read_refs(self) -> Any:
+        return _unpickle_plain_data(self._refs_file)
 
 
 class RefCocoPlusReader(RefCocoReader):

@@ -13,6 +13,7 @@ from refexp import files, hosts
 from refexp.data import Data
 from refexp.devices import Devices, keep_compiled_code
 from refexp.evaluation import metrics
+from refexp.evaluation.box_measures import box_measures
 from refexp.evaluation.evaluator import Evaluator
 from refexp.graphs import read_graphs
 from refexp.prediction.predictor import Predictor
@@ -115,10 +116,15 @@ def evaluate(
         "boxes": "proposed" if proposed else "detected" if detected else "ground_truth",
         "features": features,
         **({"recall": metrics.candidate_recall(answers)} if detected or proposed else {}),
+        **box_measures(answers, data.reader.target_boxes(split) if scenes is None else {}),
         **metrics.summarise(answers),
         "left_out": selection.facts["left_out"],
         **evaluator.count_unknown(),
+        "without_rule": selection.examples.lacking,
     }
+    if leads and (count := selection.examples.lacking.get("negation")):
+        message = "warning: %d expressions hold a negation that the run cannot execute"
+        logger.warning(f"{message}; they are scored, but predict would refuse them", count)
     if leads and summary["unknown_words"]:
         message = "warning: %d of the expressions' tokens are words that the run does not know"
         logger.warning(message, summary["unknown_words"])

@@ -107,7 +107,7 @@ def summarise(answers: Sequence[Answer]) -> dict[str, Any]:
 
 def candidate_recall(answers: Sequence[Answer]) -> float | None:
     """The share of single referents that some candidate covers: the most that accuracy can be."""
-    return _mean([not a.expression.missed for a in answers if a.has_one_referent])
+    return mean([not a.expression.missed for a in answers if a.has_one_referent])
 
 
 def _grouped(answers: Sequence[Answer], group_of: Callable[[Expression], Any]) -> dict[str, Any]:
@@ -129,8 +129,8 @@ def _grounding(answers: Sequence[Answer]) -> dict[str, Any]:
 def _accuracies(answers: Sequence[Answer]) -> dict[str, Any]:
     single = [answer for answer in answers if answer.has_one_referent]
     figures = {
-        "accuracy": _mean([answer.best_is_right for answer in single]),
-        "chance": _mean([answer.chance for answer in single]),
+        "accuracy": mean([answer.best_is_right for answer in single]),
+        "chance": mean([answer.chance for answer in single]),
         "count": len(single),
     }
     if answers[0].is_set:
@@ -140,12 +140,12 @@ def _accuracies(answers: Sequence[Answer]) -> dict[str, Any]:
         empty = [answer for answer in answers if not answer.size]
         for kind, group in {"set": answers, **({"none": empty} if empty else {})}.items():
             guesses = [answer.chance * sizes[answer.size] / len(answers) for answer in group]
-            figures[f"{kind}_accuracy"] = _mean([answer.set_is_right for answer in group])
-            figures |= {f"{kind}_chance": _mean(guesses), f"{kind}_count": len(group)}
+            figures[f"{kind}_accuracy"] = mean([answer.set_is_right for answer in group])
+            figures |= {f"{kind}_chance": mean(guesses), f"{kind}_count": len(group)}
     return figures
 
 
-def _mean(outcomes: Sequence[float]) -> float | None:
+def mean(outcomes: Sequence[float]) -> float | None:
     return math.fsum(outcomes) / len(outcomes) if outcomes else None
 
 

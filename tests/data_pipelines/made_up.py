@@ -142,6 +142,20 @@ def refcoco(root, schemes, dataset="refcoco", **fields):
     return _settings(dataset, root, **fields)
 
 
+GREFS = [
+    {"ref_id": 1, **ref(2, [22, 21], "val", (0, "the dog and the cup"), (1, "both"))},
+    {"ref_id": 2, **ref(2, [22], "val", (0, "the dog"))},
+    {"ref_id": 3, **ref(1, [-1], "val", (0, "the horse"))},
+    {"ref_id": 4, **ref(1, [11], "train", (0, "the cup"))},
+    {"ref_id": 5, **ref(1, [-1], "train", (0, "the horse"))},
+]
+
+
+def grefcoco(root, refs, **fields):
+    write_json(root / "data/grefs(unc).json", refs)
+    return refcoco(root, {}, "grefcoco", **fields)
+
+
 def ref_reasoning(root, expressions, **fields):
     """Images `07` (three objects, the last two with one box) and `7` (one), in two files."""
     size = {"width": 200, "height": 100}

@@ -51,6 +51,7 @@ LAYOUTS = {
     "refcoco": lambda root: made_up.refcoco(root, {"unc": REFS}),
     "refcoco+": lambda root: made_up.refcoco(root, {"unc": REFS}, "refcoco+"),
     "refcocog": lambda root: made_up.refcoco(root, {"umd": REFS}, "refcocog"),
+    "grefcoco": lambda root: made_up.grefcoco(root, made_up.GREFS),
     "ref_reasoning": lambda root: made_up.ref_reasoning(
         root,
         {name: {"image_id": name, "expression": "a cup", "bbox": LEFT} for name in ("07", "7")},
