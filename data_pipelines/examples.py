@@ -101,6 +101,7 @@ class Selector:
             [self.model.answers_with_sets, self.augment and self.augment.to_dict()],
             [self.most_objects, proposals and proposals.identity],
             [self.phraser.name, [graph.to_json() for graph in self.phraser.graphs.values()]],
+            sorted(self.phraser.rules),
             cache.source_hash(
                 __file__,
                 augment.__file__,

@@ -92,7 +92,7 @@ class Data:
         self.config, self._model = config, registry.make_model(config.model)
         if phraser is None:
             given = graphs.read_graphs(config.text.graphs) if config.text.graphs else ()
-            phraser = Phraser(config.model.phrasing, given)
+            phraser = Phraser(config.model.phrasing, given, self._model.rules)
         self.phraser = phraser
 
     @classmethod
@@ -171,7 +171,10 @@ class Data:
         return selector.of_split(Split(self.reader, split or usual))
 
     def new_run(self, training: Selection, folder: Path = Path()) -> Run:
-        """A run that knows its parent's words and labels, then the examples'. It is not saved."""
+        """A run that knows its parent's words and labels, then the examples'. It is not saved.
+
+        Of the model's rules it keeps those that it learns, and other splits are then read so too.
+        """
         examples, inherited = training.examples, self.parent and self.parent.preprocessor
         every, counts = [examples, *(each.examples for each in training.mixed)], Counter[str]()
         for each in every:
@@ -188,6 +191,10 @@ class Data:
             len(labels) if labels else feature_size(examples),
             0 if embeddings is None else embeddings.shape[1],
         )
+        rules = set(inherited.phraser.rules if inherited else ()).union(
+            *(x.executed for x in every)
+        )
+        self.phraser = self.phraser.keeping(rules)
         preprocessor = Preprocessor(self.phraser, words, labels, *sizes)
         code = registry.users_code(self.config)
         return Run(folder, self.config, preprocessor, code, training.fingerprint())

@@ -41,7 +41,7 @@ class Result:
         features: What the model saw of the objects: `labels`, `patch`, a ResNet or a file.
         reading: The phrases that the model read, and the graph's steps if it follows one.
         scores: `[objects]`, as the model's paper defines them and as `eval` writes them.
-        logits: `[objects]`, which order the objects. In a set, those above 0 are the answer.
+        logits: `[objects]`, which order the objects. In a set, those above 0 fit.
         is_set: Whether the model answers with a set, and not with a ranking.
         maps: The attention maps that the model's `map_axes` lists; none if there is no object.
     """
@@ -60,13 +60,37 @@ class Result:
 
     @property
     def warning(self) -> str:
-        """Why the answer should not be trusted; empty if the run knows all that it was given."""
+        """Why the answer should not be trusted; empty if nothing speaks against it."""
+        stray, lack = self.reading.stray_negation, self.reading.lack
+        doubts = (
+            self._unknown(),
+            lack and f"{lack}, so its answer may be wrong",
+            stray and f'{stray!r} is a mere word in this graph, which denies by "negated"',
+            self._wrong_number(),
+        )
+        return "; ".join(filter(None, doubts))
+
+    def _unknown(self) -> str:
         unknown = {"words": self.unknown_words, "labels": self.unknown_labels}
         lists = [f"the {kind} {', '.join(map(repr, x))}" for kind, x in unknown.items() if x]
         if not lists:
             return ""
         doubt = "answer may be wrong" if self.answer else "empty answer does not mean nothing fits"
         return f"the run does not know {' or '.join(lists)}, so its {doubt}"
+
+    def _wrong_number(self) -> str:
+        wanted, count = (
+            1 if self._number == "singular" else self._number,
+            int((self.logits > 0).sum()),
+        )
+        if not (self.is_set and count and isinstance(wanted, int)) or count == wanted:
+            return ""
+        kept = ": the answer has the likeliest" if len(self.answer) < count else ""
+        return f"the sentence asks for {wanted}, but {count} fit{'s' * (count == 1)}{kept}"
+
+    @property
+    def _number(self) -> str | int | None:
+        return self.graph and self.graph.nodes[self.graph.referent].number
 
     @property
     def boxes(self) -> np.ndarray:
@@ -85,8 +109,14 @@ class Result:
 
     @property
     def answer(self) -> list[int]:
-        """The set, likeliest first, or the top of the ranking. It may be empty."""
-        return [i for i in self.ranking if self.logits[i] > 0] if self.is_set else self.ranking[:1]
+        """The set, likeliest first, or the top of the ranking. It may be empty.
+
+        A numeral limits the set: "two balls" are the likeliest two.
+        """
+        if not self.is_set:
+            return self.ranking[:1]
+        limit = self._number if isinstance(self._number, int) else None
+        return [i for i in self.ranking if self.logits[i] > 0][:limit]
 
     @property
     def box(self) -> list[float] | None:

@@ -21,7 +21,6 @@ from refexp_core.batching.examples import Examples, encode_in_memory
 from refexp_core.errors import InputError, local_path
 from refexp_core.model import Model
 from refexp_core.scene import Expression, Scene
-from refexp_core.text.phrasing import Phraser
 
 BUNDLED = Path(__file__).parent / "bundled"  # the trained model that ships in the package
 
@@ -77,7 +76,7 @@ class Run:
             config = complete(stored)
             given = graphs.read_graphs(folder / weights.GRAPHS) if config.text.graphs else ()
             names = files.read_json(folder / "vocabulary.json")
-            known = Preprocessor.from_json(Phraser(config.model.phrasing, given), names, facts)
+            known = Preprocessor.from_json(config.model.phrasing, given, names, facts)
             if known.labels and len(known.labels) != known.feature_size:
                 raise InputError(
                     f"vocabulary.json in {folder} has {len(known.labels)} labels, "
@@ -107,6 +106,7 @@ class Run:
             "format_version": FORMAT_VERSION,
             "feature_size": self.preprocessor.feature_size,
             "phrase_size": self.preprocessor.phrase_size,
+            "rules": sorted(self.preprocessor.phraser.rules),
             "code": self.code,
         }
 

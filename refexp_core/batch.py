@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 class Steps(NamedTuple):
     """Each expression's language graph, as its leaves and edges in inference order.
 
-    A node's edges are consecutive, and the last real step completes the referent.
+    A node's edges are consecutive, and the last real step completes the referent. A field
+    after `rank` is None where the run has no rule for it, and then costs nothing.
     """
 
     mask: Bool[Array, "expressions steps"]
@@ -21,11 +22,19 @@ class Steps(NamedTuple):
     continues: Bool[Array, "expressions steps"]  # the step before has the same subject
     identity: Bool[Array, "expressions steps"]  # the subject is the object
     either: Bool[Array, "expressions steps"]  # the subject joins its edges with "or"
-    rank: Bool[Array, "expressions steps ranks"]  # the subject's ordinal, one-hot; all false: none
+    rank: Bool[Array, "expressions steps ranks"]  # the places that the subject's ordinal picks
+    negated: Bool[Array, "expressions steps"] | None = None  # the edge must not hold
+    anchor: Bool[Array, "expressions steps"] | None = None  # the ordinal starts from the object
+    middle: Bool[Array, "expressions steps"] | None = None  # the ordinal starts from the middle
+    second: Int[Array, "expressions steps"] | None = None  # as `source`, for a second object
 
     def compares_objects(self) -> Bool[Array, "expressions steps"]:
         """The steps that look at pairs of objects: those with a relation or an ordinal."""
         return (self.mask & (self.source >= 0) & ~self.identity) | self.rank.any(-1)
+
+
+# The construction that each optional field of `Steps` serves.
+STEP_RULES = {"negated": "negation", "anchor": "anchor", "middle": "middle", "second": "between"}
 
 
 class Packing(NamedTuple):

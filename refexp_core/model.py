@@ -58,6 +58,11 @@ class Model(nn.Module):
         """Whether each logit stands alone, so that an answer can be several objects or none."""
         return False
 
+    @property
+    def rules(self) -> tuple[str, ...]:
+        """The `text.constructions` that it can execute. A run keeps those it was trained on."""
+        return ()
+
     @nn.nowrap
     def feature_offsets(self, layer: str, feature_size: int) -> tuple[int, ...]:
         """Where the objects' features begin among the inputs of a layer that reads them."""

@@ -1,5 +1,6 @@
 """The traversal of a language graph (section 3.2.1), whatever the modules."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import jax
@@ -17,14 +18,14 @@ class Rules(Protocol):
     def leaf(self, attention: Any) -> Map:
         """The map of a node without edges."""
 
-    def edge(self, step: Steps, attention: Any, object_map: Map) -> Map:
-        """What an edge says about its subject, given its object's map."""
+    def edge(self, step: Steps, attention: Any, objects: Sequence[Map]) -> Map:
+        """What an edge says about its subject, given the maps of its object and any second."""
 
     def merge(self, step: Steps, earlier: Map, new: Map) -> Map:
         """Joins an edge's map with those of the subject's earlier edges."""
 
-    def finish(self, step: Steps, attention: Any, merged: Map) -> Map:
-        """The node's map, from that of its edges."""
+    def finish(self, step: Steps, attention: Any, merged: Map, objects: Sequence[Map]) -> Map:
+        """The node's map, from that of its edges and those of the last one's objects."""
 
 
 def execute(
@@ -40,12 +41,11 @@ def execute(
     def run_step(carried: tuple[Map, Map, Array], now: tuple[Array, Steps, Any]) -> tuple:
         answer, merged, maps = carried
         place, step, attention = now
-        object_map = jnp.where(places[:, None] == step.source, maps, 0).sum(0)
-        new = jnp.where(
-            step.source < 0, rules.leaf(attention), rules.edge(step, attention, object_map)
-        )
+        sources = [source for source in (step.source, step.second) if source is not None]
+        ends = [jnp.where(places[:, None] == source, maps, 0).sum(0) for source in sources]
+        new = jnp.where(step.source < 0, rules.leaf(attention), rules.edge(step, attention, ends))
         merged = jnp.where(step.continues, rules.merge(step, merged, new), new)
-        finished = jnp.where(step.mask, rules.finish(step, attention, merged), 0)
+        finished = jnp.where(step.mask, rules.finish(step, attention, merged, ends), 0)
         return (jnp.where(step.mask, finished, answer), merged, maps.at[place].set(finished)), None
 
     start = (jnp.zeros(objects), jnp.zeros(objects), jnp.zeros((places.shape[0], objects)))

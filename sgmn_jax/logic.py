@@ -11,15 +11,17 @@ from refexp_core import boxes
 from refexp_core.batch import Batch, Steps
 from refexp_core.layers import Dropout, ExpressionGraph, Linear, Phrases, mask_scores, take
 from refexp_core.model import Model, Output
+from refexp_core.text.constructions import CONSTRUCTIONS
 from refexp_core.text.phrasing import GRAPH_PHRASINGS
 from sgmn_jax.executor import execute
 from sgmn_jax.layers import PhraseEncoder
-from sgmn_jax.logic_rules import LogicRules, StepProbabilities
+from sgmn_jax.logic_rules import BEARINGS, LogicRules, StepProbabilities
 from sgmn_jax.logic_scene import SceneEncoder, SceneEncoding
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 _TINY = 1e-12
 _PHRASE_SCALE = 0.3  # keeps the first logits small: a saturated sigmoid learns nothing
+_GAIN = 4  # of queries with so few numbers that they would grow too slowly
 
 
 class AttendNode(nn.Module):
@@ -103,6 +105,11 @@ class SGMNLogic(Model):
     def answers_with_sets(self) -> bool:
         return self.answer == "set"
 
+    @property
+    def rules(self) -> tuple[str, ...]:
+        # A ranking names one object anyway, so it learns "on the left" as words.
+        return tuple(name for name in CONSTRUCTIONS if name != "place" or self.answers_with_sets)
+
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
         assert batch.steps is not None
@@ -117,8 +124,8 @@ class SGMNLogic(Model):
         phrases = self._encode_phrases(batch, steps, train)
 
         node = AttendNode(name="attend_node")(phrases[:, :, NODE], scene.objects, graph)
-        attention = self._step_probabilities(nn.sigmoid(node), phrases, scene, graph, steps)
-        p, step_maps = execute(LogicRules(graph), per_node(graph, steps), attention, node.shape[1])
+        attention = self._step_probabilities(nn.sigmoid(node), phrases, scene, graph, batch)
+        p, step_maps = follow(graph, steps, attention)
 
         logits = jnp.log(p + _TINY)
         if self.answers_with_sets:
@@ -157,21 +164,43 @@ class SGMNLogic(Model):
         phrases: Array,
         scene: SceneEncoding,
         graph: ExpressionGraph,
-        steps: Steps,
+        batch: Batch,
     ) -> StepProbabilities:
+        assert batch.steps is not None
+        steps = batch.steps
+        # A node without words, such as a union, fits everything.
+        wordless = batch.tokens[:, NODE :: phrases.shape[2], 0] == 0
+        node = jnp.where(per_node(graph, wordless), 1, node)
         gamma = AttendEdge(name="attend_relation")(phrases[:, :, RELATION], scene.edges, graph)
         # before_ij = sigmoid(z_ij - z_ji), where z_ij = query · geometry_ij
         lead = scene.geometry - graph.images.reverse(scene.geometry)
         attend_order = AttendEdge(use_bias=False, name="attend_order")
         before = attend_order(phrases[:, :, DIRECTION], lead, graph)
         trust = per_node(graph, self._trust(phrases, steps)) if self.gates else ()
-        return StepProbabilities(node, gamma, before, *trust)
+        queries = {}
+        if steps.anchor is not None:
+            queries["nearness"] = (
+                _GAIN * Linear(1, name="nearness")(phrases[:, :, DIRECTION])[..., 0]
+            )
+        if steps.second is not None:
+            flanking = Linear(BEARINGS + 1, name="flanking")(phrases[:, :, RELATION])
+            queries["flanking"] = _GAIN * flanking
+        return StepProbabilities(node, gamma, before, *trust, **per_node(graph, queries))
 
     def _trust(self, phrases: Array, steps: Steps) -> tuple[Array, Array]:
         """For each step's edge, from its relation and its object, and for its ordinal."""
         edge = Linear(1, name="trust_edge")(phrases[:, :, RELATION], edge_objects(phrases, steps))
         ordinal = Linear(1, name="trust_ordinal")(phrases[:, :, DIRECTION])
         return nn.sigmoid(edge[..., 0] + 2), nn.sigmoid(ordinal[..., 0] + 2)
+
+
+def follow(
+    graph: ExpressionGraph, steps: Steps, attention: StepProbabilities
+) -> tuple[Array, Array]:
+    """The referent's probabilities, and the subject's after each step."""
+    centres = take(boxes.centres(graph.images.boxes), graph.image_nodes)
+    offsets = graph.nodes.broadcast(graph.nodes.unpack(centres)) - centres[:, None]
+    return execute(LogicRules(graph, offsets), per_node(graph, steps), attention, centres.shape[0])
 
 
 def per_node(graph: ExpressionGraph, tree: Any) -> Any:

@@ -1,6 +1,7 @@
 """SGMN's image semantic graph (section 3.1.1) and its neural modules (3.2.2)."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -157,17 +158,19 @@ class SGMNRules:
     def leaf(self, attention: StepAttention) -> Map:
         return self._norm(attention.subject)  # eq. 2
 
-    def edge(self, step: Steps, attention: StepAttention, object_map: Map) -> Map:
+    def edge(self, step: Steps, attention: StepAttention, objects: Sequence[Map]) -> Map:
         if attention.gamma is None:
             return self.leaf(attention)
-        moved = transfer(attention.gamma, self.neighbours, object_map)
-        related = self._norm(jnp.where(step.identity, object_map, moved))
+        moved = transfer(attention.gamma, self.neighbours, objects[0])
+        related = self._norm(jnp.where(step.identity, objects[0], moved))
         return self._norm(attention.subject + attention.beta_rel * related)  # eq. 4
 
     def merge(self, step: Steps, earlier: Map, new: Map) -> Map:
         return MERGES[self.merge_by](earlier, new)
 
-    def finish(self, step: Steps, attention: StepAttention, merged: Map) -> Map:
+    def finish(
+        self, step: Steps, attention: StepAttention, merged: Map, objects: Sequence[Map]
+    ) -> Map:
         return self._norm(merged)
 
     def _norm(self, x: Map) -> Map:

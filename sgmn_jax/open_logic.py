@@ -27,22 +27,21 @@ from refexp_core.layers import (
 from refexp_core.model import Output
 from refexp_core.text.tokens import Vocabulary
 from sgmn_jax import open_sets
-from sgmn_jax.executor import Map, execute
+from sgmn_jax.executor import Map
 from sgmn_jax.logic import (
     NODE,
     RELATION,
     SENTENCE,
     SGMNLogic,
     edge_objects,
+    follow,
     padded_maps,
     per_node,
 )
-from sgmn_jax.logic_rules import LogicRules
 from sgmn_jax.logic_scene import SceneEncoder, SceneEncoding
 from sgmn_jax.open_matching import Match, ReadSentence, evidence
-from sgmn_jax.open_rules import OpenProbabilities, OpenRules
 
-HEAD, DENIED, NEGATION = range(4, 7)  # the further roles of the phrasing `open`
+HEAD = 4  # the further role of the phrasing `open`
 _RANK = 32  # of the learned products between embeddings
 _ALONE = 0.5  # the weight of each reading's own loss
 
@@ -101,15 +100,16 @@ class OpenLogic(SGMNLogic):
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
         assert batch.steps is not None
         inputs = self._encode(self._disturbed(batch) if train else batch, batch.steps, train)
-        nodes, given = inputs.graph.nodes, inputs.given
+        nodes = inputs.graph.nodes
         sentence, several = self._read_whole(inputs)
-        p, maps = self._follow_graph(inputs, batch.steps, explain)
+        p, maps = self._follow_graph(inputs, batch, explain)
         logic = jnp.log(p + 1e-9) - jnp.log(nn.relu(1 - p) + 1e-4)
 
         weights = self.param("weights", nn.initializers.constant(0.6), (2,))
         bias = self.param("bias", nn.initializers.zeros, ())
         # The embedding of "not wearing a hat" is much like that of "wearing a hat".
-        negated = (given[..., DENIED] | given[..., NEGATION]).any(1)
+        negated = batch.steps.negated
+        negated = jnp.zeros_like(several, bool) if negated is None else negated.any(1)
         weight = jnp.where(negated, 0, weights[1])
         joint = weights.sum() * logic + nodes.broadcast(weight) * (sentence - logic) + bias
         odds = [mask_scores(nodes.unpack(x), batch) for x in (joint, logic, sentence)]
@@ -136,7 +136,7 @@ class OpenLogic(SGMNLogic):
 
     def _encode(self, batch: Batch, steps: Steps, train: bool) -> Inputs:
         def by_step(x: Any) -> Float[Array, "_ steps roles ..."]:
-            return x.reshape(x.shape[0], steps.mask.shape[1], NEGATION + 1, *x.shape[2:])
+            return x.reshape(x.shape[0], steps.mask.shape[1], HEAD + 1, *x.shape[2:])
 
         graph = ExpressionGraph(batch)
         encoder = ClassScene(self.width, self.edge_size, 0, self.count_lookalikes, name="scene")
@@ -159,31 +159,24 @@ class OpenLogic(SGMNLogic):
         odds = read(whole[:, SENTENCE], whole[:, NODE], seen, objects, scene.edges, graph)
         return odds, 3 * Linear(1, name="several")(whole[:, HEAD])[:, 0] - 2
 
-    def _follow_graph(self, inputs: Inputs, steps: Steps, explain: bool) -> tuple[Map, dict]:
+    def _follow_graph(self, inputs: Inputs, batch: Batch, explain: bool) -> tuple[Map, dict]:
         """The referent's probabilities, and the maps."""
-        graph, scene, objects, phrases, given, seen = inputs
-        match = Match(name="match")
-
-        def fit(role: int) -> Float[Array, "steps nodes"]:
-            its_evidence = None if seen is None else seen[:, :, role]
-            return nn.sigmoid(match(phrases[:, :, role], its_evidence, objects, graph)[0].T)
-
-        node = fit(NODE) * (1 - per_node(graph, given[..., DENIED]) * fit(DENIED))
-        usual = self._step_probabilities(node, phrases, scene, graph, steps)
+        assert batch.steps is not None
+        steps, (graph, scene, objects, phrases, _, seen) = batch.steps, inputs
+        seen = None if seen is None else seen[:, :, NODE]
+        node = nn.sigmoid(Match(name="match")(phrases[:, :, NODE], seen, objects, graph)[0].T)
+        attention = self._step_probabilities(node, phrases, scene, graph, batch)
         itself = Linear(1, name="itself")(phrases[:, :, RELATION], edge_objects(phrases, steps))
-        more = (per_node(graph, x) for x in (nn.sigmoid(itself[..., 0]), given[..., NEGATION]))
-        rules = OpenRules(LogicRules(graph))
-        p, step_maps = execute(
-            rules, per_node(graph, steps), OpenProbabilities(usual, *more), node.shape[1]
-        )
-        return p, padded_maps(graph, step_maps, usual, explain)
+        attention = attention._replace(itself=per_node(graph, nn.sigmoid(itself[..., 0])))
+        p, step_maps = follow(graph, steps, attention)
+        return p, padded_maps(graph, step_maps, attention, explain)
 
     def _disturbed(self, batch: Batch) -> Batch:
         noisy = boxes.jittered(batch.boxes, self.box_noise, self.make_rng("dropout"))
         if batch.phrase_embeddings is None:
             return batch._replace(boxes=noisy)
         tokens = jnp.asarray(batch.tokens)
-        noun = tokens[:, HEAD :: NEGATION + 1, :1].max(1, keepdims=True)
+        noun = tokens[:, HEAD :: HEAD + 1, :1].max(1, keepdims=True)
         hides = jax.random.bernoulli(self.make_rng("dropout"), self.word_dropout, noun.shape)
         hidden = hides & (tokens == noun) & (tokens != 0)
         return batch._replace(boxes=noisy, tokens=jnp.where(hidden, Vocabulary().unknown, tokens))

@@ -17,6 +17,7 @@ from refexp.export.portable.inputs import Image, InputMaker
 from refexp.run import BUNDLED, Run
 from refexp_core.errors import InputError, local_path
 from refexp_core.layers import MASKED
+from refexp_core.text.constructions import negation_in
 
 logger = logging.getLogger(__name__)
 TOLERANCE = 1e-4  # times the largest score, where that is above 1
@@ -27,6 +28,14 @@ _LONG = (
     "the things that are both left of the cube and behind the thing that is right of a cylinder",
     "the first one of the large things from front",
 )
+# And these the steps that only some runs have.
+_BY_RULE = {
+    "negation": "the cubes that are not left of the sphere",
+    "count": "the two leftmost things",
+    "middle": "the middle thing",
+    "anchor": "the thing closest to the cube",
+    "between": "the things between the cube and the sphere",
+}
 
 
 def export_run(
@@ -125,9 +134,12 @@ def _made_up_images(run: Run) -> tuple[list[Image], list[Image]]:
             }
         return {"size": [480, 320], "boxes": boxes, **described, "expressions": list(expressions)}
 
-    own_words = " ".join(["the", *run.preprocessor.words.names[4:][-5:]])
+    words = run.preprocessor.words.names[4:]
+    own_words = " ".join(["the", *(word for word in words[-5:] if not negation_in([word]))])
     example = [image(4, *_SHORT), image(3, _SHORT[0])]
-    return example, [*example, image(9, *_LONG, own_words), image(1, _LONG[1]), image(6, *_SHORT)]
+    more = [text for rule, text in _BY_RULE.items() if rule in run.preprocessor.phraser.rules]
+    larger = [image(9, *_LONG, *more, own_words), image(1, _LONG[1], *more), image(6, *_SHORT)]
+    return example, [*example, *larger]
 
 
 def _expected_outputs(run: Run, variables: Any, images: Sequence[Image]) -> dict[str, np.ndarray]:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from refexp.run import Run
-from refexp_core.batch import Batch, Steps
+from refexp_core.batch import STEP_RULES, Batch, Steps
 
 
 class Spec(NamedTuple):
@@ -30,7 +30,11 @@ _STEPS = {
     "step_continues": Spec("bool", _PER_STEP, "The step before has the same subject."),
     "step_identity": Spec("bool", _PER_STEP, "The subject is the object."),
     "step_either": Spec("bool", _PER_STEP, "The subject joins its edges with 'or'."),
-    "step_rank": Spec("bool", (*_PER_STEP, "ranks"), "The subject's ordinal, one-hot, if any."),
+    "step_rank": Spec("bool", (*_PER_STEP, "ranks"), "The places that the ordinal picks, if any."),
+    "step_negated": Spec("bool", _PER_STEP, "The edge must not hold."),
+    "step_anchor": Spec("bool", _PER_STEP, "The ordinal is measured from the edge's object."),
+    "step_middle": Spec("bool", _PER_STEP, "The ordinal counts from the middle."),
+    "step_second": Spec("int32", _PER_STEP, "The step that completed a second object, or -1."),
 }
 
 
@@ -38,6 +42,9 @@ def input_specs(run: Run) -> dict[str, Spec]:
     roles = len(run.preprocessor.phraser.roles)
     phrases: str | int = 1 if not roles else "steps" if roles == 1 else f"{roles}*steps"
     objects, words = ("images", "objects"), ("expressions", phrases, "length")
+    rules = run.preprocessor.phraser.rules
+    unused = {f"step_{field}" for field, rule in STEP_RULES.items() if rule not in rules}
+    steps = {name: spec for name, spec in _STEPS.items() if roles and name not in unused}
     embeddings = {
         "phrase_embeddings": Spec(
             "float32", (*words[:2], run.preprocessor.phrase_size), "The text encoder's."
@@ -58,7 +65,7 @@ def input_specs(run: Run) -> dict[str, Spec]:
             "tokens": Spec("int32", words, "Places in vocabulary.json's words; 0 pads."),
             "attendable": Spec("bool", words, "The tokens that may get attention."),
         }
-        | (_STEPS if roles else {})
+        | steps
         | (embeddings if run.preprocessor.phrase_size else {})
     )
 
@@ -80,7 +87,7 @@ def as_batch(inputs: Mapping[str, Any]) -> Batch:
         **{name: inputs[name] for name in Batch._fields if name in inputs},
         expression_mask=jnp.ones(expressions, bool),
         referents=jnp.zeros((expressions, objects), bool),
-        steps=Steps(*(inputs[name] for name in _STEPS)) if "step_mask" in inputs else None,
+        steps=Steps._make(map(inputs.get, _STEPS)) if "step_mask" in inputs else None,
     )
 
 

@@ -23,7 +23,7 @@ from refexp_core.batching.plans import prediction_batches
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.graph import LanguageGraph
-from refexp_core.text.phrasing import Phraser, Reading, check_open_sentence
+from refexp_core.text.phrasing import Phraser, Reading, check_open_sentence, key_of
 from refexp_core.text.tokens import Vocabulary
 
 if TYPE_CHECKING:
@@ -200,6 +200,8 @@ class Predictor:
             reading = phraser.read(query)
             if phraser.name == "open" and not self._answers_all:
                 check_open_sentence(query)
+            if not self._answers_all:
+                self._check_rules(reading, given=key_of(query) in phraser.graphs)
             return query, reading
         if not isinstance(query, LanguageGraph | dict):
             raise InputError(f"{query!r:.60} is neither a sentence nor a language graph")
@@ -208,7 +210,25 @@ class Predictor:
         # A graph that was built in Python goes through the same checks as one from a file.
         graph = LanguageGraph.from_json(query if isinstance(query, dict) else query.to_json())
         text = " ".join(graph.tokens)
-        return text, Phraser(phraser.name, [graph]).read(text)
+        reading = Phraser(phraser.name, [graph], phraser.rules).read(text)
+        self._check_rules(reading, given=True)
+        return text, reading
+
+    def _check_rules(self, reading: Reading, *, given: bool) -> None:
+        """Refuses what would give the opposite, or a wrong set. A ranking can guess at the rest."""
+        model = self.run.model
+        if "negation" in reading.lacking or (reading.lacking and model.answers_with_sets):
+            cause = (
+                "its training had no such sentence"
+                if reading.lacking.issubset(model.rules)
+                else f"{self.run.config.model.name} has none; the model logic has"
+            )
+            raise InputError(f"{reading.lack}, and would answer wrongly: {cause}")
+        if reading.stray_negation and not given:
+            raise InputError(
+                f"the parser cannot tell what {reading.stray_negation!r} denies here, and the "
+                "answer might be the opposite; write it as in 'the cats that are not on the bed'"
+            )
 
     def _answers(
         self, image: EncodedImage, read: Sequence[tuple[str, Reading]]

@@ -131,12 +131,12 @@ def _set_up(
             f"training and validating on {data.training_split}: its accuracy is not held out"
         )
     training = data.training(scenes)
-    held_out = None if scenes is None else validation
-    validating = data.evaluation(scenes=held_out) if scenes is None or validation else None
     _describe(training, data)
     if old:
         resume.check_same_data(old, config, training)
     run = old or data.new_run(training, folder)
+    held_out = None if scenes is None else validation
+    validating = data.evaluation(scenes=held_out) if scenes is None or validation else None
     trainer = _trainer(run, config, training, None if old else data.parent)
     if validating:
         trainer.evaluator = _validator(trainer, validating)

@@ -4,13 +4,14 @@ import bisect
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from refexp_core.batch import Batch, Packing, Steps, pair_mask
+from refexp_core.batch import STEP_RULES, Batch, Packing, Steps, pair_mask
 from refexp_core.batching.examples import Examples, Ragged
+from refexp_core.text.graph import LanguageGraph
 from refexp_core.text.phrasing import Phraser
 from refexp_core.text.tokens import LabelVocabulary, Vocabulary
 
@@ -54,11 +55,16 @@ class Preprocessor:
 
     @classmethod
     def from_json(
-        cls, phraser: Phraser, names: Mapping[str, Any], facts: Mapping[str, Any]
+        cls,
+        phrasing: str,
+        graphs: Iterable[LanguageGraph],
+        names: Mapping[str, Any],
+        facts: Mapping[str, Any],
     ) -> "Preprocessor":
         """From a run's or an export's vocabulary.json and its run.json or export.json."""
         labels = None if names["labels"] is None else LabelVocabulary(names["labels"])
         sizes = (facts["feature_size"], facts.get("phrase_size", 0))
+        phraser = Phraser(phrasing, graphs, facts.get("rules", ()))
         return cls(phraser, Vocabulary(names["words"]), labels, *sizes)
 
     @functools.cached_property
@@ -75,7 +81,7 @@ class Batcher:
         self.word_ids = np.array(preprocessor.words.ids(examples.words), np.int32)
         self.objects = examples.boxes.lengths.astype(int)  # of each image
         self.pairs = self.objects * (self.objects - 1) * pairs
-        _, source, _, identity, _, rank = examples.steps.values.T
+        _, source, _, identity, _, rank, *_ = examples.steps.values.T
         self.comparing_steps = examples.steps.sums((source >= 0) & (identity == 0) | (rank > 0))
         if preprocessor.labels:
             self._label_ids = np.array(preprocessor.labels.ids(examples.label_names), int)
@@ -180,11 +186,16 @@ class Shard:
     def _padded_steps(self, shape: Shape) -> Steps:
         counts = self._batcher.examples.steps.lengths[self.expressions]
         table = _spread(self._steps, _prefixes(counts, shape.expressions, shape.steps))
-        mask, source, continues, identity, either, rank = np.moveaxis(table, -1, 0)
-        one_hot = rank[..., None] == np.arange(1, shape.ranks + 1)
-        return Steps(
-            mask > 0, source.astype(np.int32), continues > 0, identity > 0, either > 0, one_hot
+        *columns, last_rank = np.moveaxis(table.astype(np.int32), -1, 0)
+        raw, places = Steps(*columns), np.arange(1, shape.ranks + 1)
+        steps = Steps(*(column > 0 for column in columns))._replace(
+            source=raw.source,
+            rank=(raw.rank[..., None] <= places) & (places <= last_rank[..., None]),
+            second=np.where(raw.mask, columns[-1], -1),
         )
+        rules = self._batcher.preprocessor.phraser.rules
+        unused: dict[str, Any] = {x: None for x, rule in STEP_RULES.items() if rule not in rules}
+        return steps._replace(**unused)
 
     def _packing(self, batch: Batch, shape: Shape) -> Packing:
         objects = np.asarray(batch.object_mask)

@@ -4,6 +4,7 @@ import array
 import dataclasses
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -12,9 +13,11 @@ import numpy as np
 from refexp_core.batch import Steps
 from refexp_core.errors import InputError
 from refexp_core.scene import Expression, Scene, with_rows
+from refexp_core.text.graph import Edge, Ordinal
 from refexp_core.text.phrasing import Phraser, Reading
 
 Features = Callable[[np.ndarray], np.ndarray]  # from the rows of one image's objects to theirs
+_NO_EDGE, _NO_ORDINAL = Edge(-1, -1, ""), Ordinal(0, "")
 
 
 class Ragged:
@@ -63,12 +66,14 @@ class Examples:
 
     image: np.ndarray  # [expressions]
     referents: Ragged  # for each expression, places among its image's objects
-    steps: Ragged  # for each expression, [steps, the fields of `Steps`]
+    steps: Ragged  # for each expression, [steps, the fields of `Steps` and the last rank]
     phrases: Ragged  # for each expression, places in `tokens`
     tokens: Ragged  # for each distinct phrase, places in `words`. Phrase 0 is the empty one
     words: list[str]
     word_counts: np.ndarray  # [words], the number of expressions that have each
     unstructured: int  # the expressions of which the parser could make only one node
+    executed: list[str]  # the constructions that occur, and that the phraser has rules for
+    lacking: dict[str, int]  # the expressions with each construction that it has none for
 
     accepted: Ragged | None = None  # like `referents`; None if no expression has others
     features: Features | None = None  # None where the labels are the features
@@ -143,18 +148,22 @@ def _encode_text(readings: Iterable[Reading]) -> dict[str, Any]:
     phrases, phrase_counts, steps, step_counts = (array.array("i") for _ in range(4))
     phrase_ids, unstructured = {"": 0}, 0
     word_counts: dict[str, int] = {}
+    executed, lacking = set[str](), Counter[str]()
     for reading in readings:
         phrases.extend(phrase_ids.setdefault(" ".join(p), len(phrase_ids)) for p in reading.phrases)
         phrase_counts.append(len(reading.phrases))
         steps.extend(_step_fields(reading))
         step_counts.append(len(reading.steps))
         unstructured += reading.unstructured
+        executed |= reading.executed
+        if reading.lacking or reading.stray_negation:
+            lacking.update(reading.lacking.union(["negation"] if reading.stray_negation else []))
         for word in dict.fromkeys(itertools.chain(*reading.phrases)):
             word_counts[word] = word_counts.get(word, 0) + 1
     word_ids = {word: index for index, word in enumerate(word_counts)}
     tokens = np.fromiter((word_ids[w] for text in phrase_ids for w in text.split()), np.int32)
     lengths = np.fromiter((len(text.split()) for text in phrase_ids), np.int32)
-    step_table = np.array(steps, np.int16).reshape(-1, len(Steps._fields))
+    step_table = np.array(steps, np.int16).reshape(-1, len(Steps._fields) + 1)
     return {
         "steps": Ragged(step_table, np.array(step_counts, np.int32)),
         "phrases": Ragged(np.array(phrases, np.int32), np.array(phrase_counts, np.int32)),
@@ -162,6 +171,8 @@ def _encode_text(readings: Iterable[Reading]) -> dict[str, Any]:
         "words": list(word_ids),
         "word_counts": np.array(list(word_counts.values()), np.int32),
         "unstructured": unstructured,
+        "executed": sorted(executed),
+        "lacking": dict(sorted(lacking.items())),
     }
 
 
@@ -169,6 +180,8 @@ def _step_fields(reading: Reading) -> Iterable[int]:
     for step in reading.steps:
         assert reading.graph is not None
         node = reading.graph.nodes[step.node]
-        identity = step.edge is not None and step.edge.identity
-        rank = node.ordinal.rank if node.ordinal else 0
-        yield from (True, step.source, step.continues, identity, node.combine == "or", rank)
+        edge, ordinal = step.edge or _NO_EDGE, node.ordinal or _NO_ORDINAL
+        either = node.combine == "or" and not edge.anchor
+        yield from (True, step.source, step.continues, edge.identity, either, ordinal.rank)
+        yield from (edge.negated, edge.anchor, ordinal.middle and step.completes, step.second)
+        yield ordinal.rank + ordinal.count - 1

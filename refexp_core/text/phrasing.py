@@ -1,11 +1,18 @@
 """How each kind of model reads an expression: as one sentence, or as the steps of its graph."""
 
-import dataclasses
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from refexp_core.errors import InputError
+from refexp_core.text.constructions import (
+    CONSTRUCTIONS,
+    as_words,
+    constructions_of,
+    negation_in,
+    unparsed_negation,
+    without_places,
+)
 from refexp_core.text.graph import Edge, LanguageGraph
 from refexp_core.text.parser import parse_or_none, single_node
 from refexp_core.text.tokens import (
@@ -21,26 +28,23 @@ Phrase = list[str]
 DETERMINERS = frozenset({"a", "an", "the", "this", "that", "these", "those", "some", "any"})
 # These go through the LSTM, but a graph's phrases give them no attention. Nor does punctuation.
 FUNCTION_WORDS = DETERMINERS | {"and", "or", "while"}
-_NEGATION = re.compile(r"(?<!\S)(?:not|no|non|without|\w+n 't)(?!\S)")
-_EXCLUSION = re.compile(
-    r"\b(except|excluding|other than|(apart|aside) from|(all|(any|every)(thing|one|body)) but)\b"
-)
 
 
 class Step(NamedTuple):
-    """A leaf, or one edge of a node. `batch.Steps` describes `source` and `continues`."""
+    """A leaf, or one edge of a node. `batch.Steps` describes `source`, `continues`, `second`."""
 
     node: int
     edge: Edge | None
     source: int
     continues: bool
     completes: bool
+    second: int = -1
 
 
 def plan(graph: LanguageGraph) -> list[Step]:
-    """The graph's leaves and edges in inference order."""
+    """The graph's leaves and edges in inference order. An anchor is its node's last edge."""
     edges: list[list[Edge]] = [[] for _ in graph.nodes]
-    for edge in graph.edges:
+    for edge in sorted(graph.edges, key=lambda edge: edge.anchor):
         edges[edge.subject].append(edge)
     steps: list[Step] = []
     completed_by: dict[int, int] = {}
@@ -48,8 +52,8 @@ def plan(graph: LanguageGraph) -> list[Step]:
         if not edges[node]:
             steps.append(Step(node, None, -1, continues=False, completes=True))
         for place, edge in enumerate(edges[node], start=1):
-            source = completed_by[edge.object]
-            steps.append(Step(node, edge, source, place > 1, place == len(edges[node])))
+            source, *second = (completed_by[end] for end in edge.objects)
+            steps.append(Step(node, edge, source, place > 1, place == len(edges[node]), *second))
         completed_by[node] = len(steps) - 1
     return steps
 
@@ -80,6 +84,14 @@ def _node(graph: LanguageGraph, step: Step) -> Phrase:
     return graph.nodes[step.node].text.split() if step.completes else []
 
 
+def _node_without_place(graph: LanguageGraph, step: Step) -> Phrase:
+    """The leftmost cube is "the cube on the left" even where all cubes stand on the right."""
+    words, ordinal = _node(graph, step), graph.nodes[step.node].ordinal
+    if ordinal and ordinal.implied:
+        return f" {' '.join(words)} ".replace(f" {ordinal.direction} ", " ", 1).split()
+    return words
+
+
 def _relation(graph: LanguageGraph, step: Step) -> Phrase:
     return step.edge.relation.split() if step.edge and not step.edge.identity else []
 
@@ -93,36 +105,6 @@ def _sentence(graph: LanguageGraph, step: Step) -> Phrase:
     return list(graph.tokens) if step.node == graph.referent and step.completes else []
 
 
-def _affirmed(graph: LanguageGraph, step: Step) -> Phrase:
-    """The "dog" in "dog not black"."""
-    node = graph.nodes[step.node]
-    return (_NEGATION.split(node.text)[0].strip() or node.head).split() if step.completes else []
-
-
-def _denied(graph: LanguageGraph, step: Step) -> Phrase:
-    """The "black" in "dog not black"."""
-    return "".join(_NEGATION.split(" ".join(_node(graph, step)))[1:]).split()
-
-
-def _plain_relation(graph: LanguageGraph, step: Step) -> Phrase:
-    relation = " ".join(_relation(graph, step))
-    return _NEGATION.sub("", relation).split() or ["with"] * bool(relation)
-
-
-def _negation(graph: LanguageGraph, step: Step) -> Phrase:
-    return ["not"] if step.edge and _NEGATION.search(step.edge.relation) else []
-
-
-def _with_negated_edges(graph: LanguageGraph) -> LanguageGraph:
-    """In "man with no hat", the node becomes "hat" and the edge "with no"."""
-    nodes, edges = list(graph.nodes), list(graph.edges)
-    for place, edge in enumerate(edges):
-        if (node := graph.nodes[edge.object]).text.startswith("no "):
-            nodes[edge.object] = dataclasses.replace(node, text=node.text.removeprefix("no "))
-            edges[place] = dataclasses.replace(edge, relation=f"{edge.relation} no")
-    return LanguageGraph(graph.tokens, tuple(nodes), tuple(edges), graph.referent)
-
-
 def _head(graph: LanguageGraph, step: Step) -> Phrase:
     return graph.nodes[step.node].head.split() if _sentence(graph, step) else []
 
@@ -134,9 +116,9 @@ SENTENCE_PHRASINGS: dict[str, Callable[[str], Phrase]] = {
 # A step has one phrase, which may be empty, for each role.
 GRAPH_PHRASINGS: dict[str, tuple[Callable[[LanguageGraph, Step], Phrase], ...]] = {
     "triples": (_triple,),
-    "parts": (_node, _relation, _direction),
+    "parts": (_node_without_place, _relation, _direction),
     "parts_and_sentence": (_node, _relation, _direction, _sentence),
-    "open": (_affirmed, _plain_relation, _direction, _sentence, _head, _denied, _negation),
+    "open": (_node, _relation, _direction, _sentence, _head),
 }
 
 
@@ -145,18 +127,37 @@ class Reading(NamedTuple):
     graph: LanguageGraph | None = None
     steps: Sequence[Step] = ()
     unstructured: bool = False  # the parser could make nothing but one node of it
+    executed: frozenset[str] = frozenset()  # its constructions that the run has rules for
+    lacking: frozenset[str] = frozenset()  # those that the run reads as mere words
+    stray_negation: str = ""  # words of negation that the graph leaves in a phrase
+
+    @property
+    def lack(self) -> str:
+        """What a message says of the missing rules; empty if none is."""
+        names = [words for name, words in CONSTRUCTIONS.items() if name in self.lacking]
+        return f"the run has no rule for {', nor for '.join(names)}" if names else ""
 
 
 class Phraser:
-    """Cuts sentences into phrases. A graph among `graphs` replaces the parse of its sentence."""
+    """Cuts sentences into phrases. A graph among `graphs` replaces the parse of its sentence.
 
-    def __init__(self, name: str, graphs: Iterable[LanguageGraph] = ()) -> None:
+    Attributes:
+        rules: The `CONSTRUCTIONS` that the model executes. It reads the others as words.
+    """
+
+    def __init__(
+        self, name: str, graphs: Iterable[LanguageGraph] = (), rules: Iterable[str] = ()
+    ) -> None:
         known = [*SENTENCE_PHRASINGS, *GRAPH_PHRASINGS]
         if name not in known:
             raise InputError(f"unknown phrasing {name!r}; there are {', '.join(known)}")
         self.name = name
         self.follows_graphs = name in GRAPH_PHRASINGS
         self.roles = GRAPH_PHRASINGS.get(name, ())
+        # A model that reads the parts joins edges by "or" without being taught.
+        self.rules = frozenset(rules).union(["union"] if _relation in self.roles else [])
+        if unknown := self.rules.difference(CONSTRUCTIONS):
+            raise InputError(f"this refexp has no rule for {min(unknown)!r}: upgrade it")
         self.graphs: dict[str, LanguageGraph] = {}
         self.add_graphs(graphs)
 
@@ -165,18 +166,28 @@ class Phraser:
         if self.graphs and not self.follows_graphs:
             raise InputError("language graphs were given, but this model reads whole sentences")
 
+    def keeping(self, rules: Iterable[str]) -> "Phraser":
+        """A copy with only these of its rules."""
+        return Phraser(self.name, self.graphs.values(), self.rules.intersection(rules))
+
     def read(self, text: str) -> Reading:
         words = split_expression(text)
         if not words:
             raise InputError("the expression is empty")
         if not self.follows_graphs:
-            return Reading([SENTENCE_PHRASINGS[self.name](text)])
+            lacking = frozenset(["negation"] if negation_in(words) else [])
+            return Reading([SENTENCE_PHRASINGS[self.name](text)], lacking=lacking)
         graph = self.graphs.get("".join(words)) or parse_or_none(text)
         unstructured, graph = graph is None, graph or single_node(text)
-        graph = _with_negated_edges(graph) if _negation in self.roles else graph
+        if "place" in (found := constructions_of(graph)):
+            found = constructions_of(graph := without_places(graph, self.rules))
+        lacking = frozenset(found - self.rules)
+        stray = unparsed_negation(graph)
+        if lacking:
+            graph = as_words(graph, lacking)
         steps = plan(graph)
         phrases = [role(graph, step) for step in steps for role in self.roles]
-        return Reading(phrases, graph, steps, unstructured)
+        return Reading(phrases, graph, steps, unstructured, self.rules & found, lacking, stray)
 
     @staticmethod
     def as_text(phrase: Iterable[str]) -> str:
@@ -190,23 +201,17 @@ class Phraser:
 
 def noun_phrases(text: str) -> list[str]:
     """What a sentence asks a detector for: the referent's noun, each node's words, and itself."""
-    reading = Phraser("open").read(text)
+    reading = Phraser("open", rules=CONSTRUCTIONS).read(text)
     assert reading.graph is not None
-    roles = (_head, _affirmed, _sentence)
+    roles = (_head, _node, _sentence)
     phrases = (role(reading.graph, step) for role in roles for step in reversed(reading.steps))
     return list(dict.fromkeys(" ".join(phrase) for phrase in phrases if phrase))
 
 
 def check_open_sentence(text: str) -> None:
     """Refuses what a model with an open vocabulary would answer wrongly, and with confidence."""
-    words = " ".join(split_words(text))
-    if not re.search("[a-z0-9]", words):
+    if not re.search("[a-z0-9]", " ".join(split_words(text))):
         raise InputError(f"{text!r:.60} has no English word, and the model reads English")
-    if found := _EXCLUSION.search(words):
-        raise InputError(
-            f"the model cannot read {found[0]!r} and would find what it excludes; "
-            "use 'not', as in 'the cats that are not on the bed'"
-        )
 
 
 def key_of(text: str) -> str:

@@ -2,13 +2,24 @@
 
 import itertools
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from refexp_core.batch import Steps
 from refexp_core.layers import ExpressionGraph
 from sgmn_jax.executor import execute
-from sgmn_jax.logic_rules import LogicRules, StepProbabilities, select, transfer
+from sgmn_jax.logic_rules import (
+    LogicRules,
+    StepProbabilities,
+    bearings,
+    between,
+    middle,
+    nearest,
+    select,
+    transfer,
+)
 from tests.scenes import make_scene, tiny
 
 RANDOM = np.random.default_rng(0)
@@ -38,22 +49,105 @@ def test_transfer(graph):
     np.testing.assert_allclose(transfer(gamma[OTHERS], p, graph), wanted, atol=1e-5)
 
 
-@pytest.mark.parametrize("k", [1, 2, 4, 5])
-def test_select(graph, k):
+@pytest.mark.parametrize("places", [[1], [2], [4], [5], [1, 2], [2, 3, 4]])
+def test_select(graph, places):
     before, p = RANDOM.random((N, N)), RANDOM.random(N)
     wanted = [
-        probability(lambda first, fits: (first & fits).sum() == k - 1, before[i, others], p[others])
+        probability(
+            lambda first, fits: (first & fits).sum() + 1 in places, before[i, others], p[others]
+        )
         for i, others in enumerate(OTHERS)
     ]
-    rank = np.tile(np.arange(1, 6) == k, (N, 1))
+    rank = np.tile(np.isin(np.arange(1, 6), places), (N, 1))
     np.testing.assert_allclose(select(before[OTHERS], p, rank, graph), wanted, atol=1e-6)
 
 
-def run(graph, attention, source, continues, identity=False, either=False, rank=0):
+@pytest.mark.parametrize("count", [1, 2])
+def test_middle(count):
+    before, p = RANDOM.random((2, 2, 5))
+
+    def balanced(first, fits):
+        return abs((fits & first).sum() - (fits & ~first).sum()) <= count
+
+    wanted = [probability(balanced, *row) for row in zip(before, p, strict=True)]
+    np.testing.assert_allclose(middle(before, p, np.full(2, count)), wanted, atol=1e-6)
+
+
+def test_nearest():
+    distance, p = RANDOM.random((2, 5))
+
+    def chance(d):
+        return probability(lambda fits: fits.any() and distance[fits].min() == d, p)
+
+    wanted = sum(d * chance(d) for d in distance) / probability(np.any, p)
+    np.testing.assert_allclose(nearest(distance[None], p[None]), [wanted], atol=1e-5)
+
+
+def test_between_with_a_certain_second_set():
+    query, offsets = RANDOM.normal(size=5), RANDOM.normal(size=(1, 3, 2))
+    p, q, bearing = RANDOM.random(3), np.array([0.0, 1, 1]), bearings(offsets)
+    gamma = np.array(jax.nn.sigmoid((bearing[0] * query[:4]) @ bearing[0].T + query[4]))
+
+    def holds(related, fits):
+        return (related.reshape(3, 3) & fits[:, None] & (q > 0) & ~np.eye(3, dtype=bool)).any()
+
+    wanted = probability(holds, gamma.ravel(), p)
+    np.testing.assert_allclose(between(query[None], bearing, p[None], q[None]), [wanted], atol=1e-5)
+
+
+def run(graph, attention, source, continues, identity=False, either=False, rank=0, **more):
+    """The objects stand in a row, at x = 0, 10, 30 and 70."""
     fields = np.broadcast_arrays(True, source, continues, identity, either, rank)
     *fields, rank = (np.repeat(field[:, None], N, 1) for field in fields)
     steps = Steps(*fields, rank[..., None] == np.arange(1, 4))
-    return execute(LogicRules(graph), steps, attention, N)[0]
+    steps = steps._replace(**{name: np.repeat(np.c_[x], N, 1) for name, x in more.items()})
+    centres = jnp.array([[0.0, 0], [10, 0], [30, 0], [70, 0]])
+    return execute(LogicRules(graph, centres - centres[:, None]), steps, attention, N)[0]
+
+
+def test_a_negated_relation_and_a_negated_phrase(graph):
+    node, gamma = RANDOM.random((4, N)), RANDOM.random((N, N))
+    attention = StepProbabilities(node, *[np.tile(gamma[OTHERS], (4, 1))] * 2)
+    last, edges = [False] * 3 + [True], [False, False, True, True]
+    answer = run(graph, attention, [-1, -1, 0, 1], last, identity=last, negated=edges)
+
+    def holds(own, related, landmark):
+        return own[0] and not own[1] and not (related & landmark).any()
+
+    wanted = [
+        probability(holds, node[[3, 1], i], gamma[i, others], node[0, others])
+        for i, others in enumerate(OTHERS)
+    ]
+    np.testing.assert_allclose(answer, wanted, atol=1e-5)
+
+
+def certain(*nodes, **queries):
+    """Attention under which j comes before i if it stands left of it."""
+    j_is_left = np.tile(np.tri(N, k=-1)[OTHERS], (len(nodes), 1))
+    queries = {k: np.tile(x, (len(nodes), N, *[1] * np.ndim(x))) for k, x in queries.items()}
+    return StepProbabilities(np.array(nodes, float), j_is_left, j_is_left, **queries)
+
+
+@pytest.mark.parametrize(
+    ("nearness", "rank", "wanted"), [(99.0, 1, 1), (99.0, 2, 0), (-99.0, 1, 3)]
+)
+def test_an_ordinal_from_an_anchor_leaves_the_anchor_out(graph, nearness, rank, wanted):
+    attention = certain([0, 0, 1, 0], [1, 1, 1, 1], nearness=nearness)
+    answer = run(graph, attention, [-1, 0], False, rank=[0, rank], anchor=[False, True])
+    np.testing.assert_allclose(answer, np.eye(N)[wanted], atol=1e-4)
+
+
+@pytest.mark.parametrize(("fits", "wanted"), [([1, 0, 1, 1], [2]), ([1, 1, 1, 1], [1, 2])])
+def test_the_middle_of_an_odd_and_of_an_even_number(graph, fits, wanted):
+    answer = run(graph, certain(fits), [-1], False, rank=1, middle=[True])
+    np.testing.assert_allclose(answer, np.eye(N)[wanted].sum(0), atol=1e-5)
+
+
+@pytest.mark.parametrize(("negated", "wanted"), [(False, [0, 1, 0, 0]), (True, [1, 0, 1, 1])])
+def test_between_two_nodes(graph, negated, wanted):
+    attention = certain([0, 0, 1, 0], [1, 0, 0, 0], [1, 1, 1, 1], flanking=[-50.0, 0, 0, 0, 0])
+    answer = run(graph, attention, [-1, -1, 0], False, second=[-1, -1, 1], negated=[negated] * 3)
+    np.testing.assert_allclose(answer, wanted, atol=1e-4)
 
 
 @pytest.mark.parametrize(("either", "join"), [(False, all), (True, any)])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import warnings
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -46,9 +47,7 @@ class InputMaker:
         )
         lines = (local_path(folder) / "graphs.jsonl").read_bytes().splitlines()
         graphs = [LanguageGraph.from_json(json.loads(line)) for line in lines]
-        return cls(
-            Preprocessor.from_json(Phraser(config["model"]["phrasing"], graphs), names, facts)
-        )
+        return cls(Preprocessor.from_json(config["model"]["phrasing"], graphs, names, facts))
 
     def phrases(self, expressions: Sequence[str]) -> list[str]:
         """What a text encoder must embed for these sentences."""
@@ -63,7 +62,8 @@ class InputMaker:
         names += ("tokens", "attendable", "phrase_embeddings", "phrase_mask")
         inputs = {name: x for name in names if (x := getattr(batch, name)) is not None}
         if batch.steps:
-            inputs |= {f"step_{name}": array for name, array in batch.steps._asdict().items()}
+            steps = batch.steps._asdict().items()
+            inputs |= {f"step_{name}": array for name, array in steps if array is not None}
         return {name: np.ascontiguousarray(array) for name, array in inputs.items()}
 
     def batch(self, images: Sequence[Image], *, pairs: bool) -> Batch:
@@ -72,6 +72,12 @@ class InputMaker:
         if not expressions:
             raise InputError("no image has an expression")
         examples = encode_in_memory(scenes, read_all(self.preprocessor.phraser, expressions))
+        if count := examples.lacking.get("negation"):
+            warnings.warn(
+                f"{count} of the expressions hold a negation that the model cannot execute, "
+                "and it may answer the opposite",
+                stacklevel=2,
+            )
         if size := self.preprocessor.phrase_size:
             given = ChainMap(*(image.get("phrase_embeddings", {}) for image in images))
             texts = examples.phrase_texts()[1:]

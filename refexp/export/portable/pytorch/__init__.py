@@ -27,7 +27,8 @@ def build_model(folder: str | Path) -> Model:
         for name in ("export", "config", "vocabulary")
     )
     sizes = {"vocabulary_size": len(names["words"]), "feature_size": facts["feature_size"]}
-    return MODELS[config["model"]["name"]](SimpleNamespace(**config["model"], **sizes))
+    fields = SimpleNamespace(**config["model"], **sizes, rules=facts.get("rules", ()))
+    return MODELS[fields.name](fields)
 
 
 def load_model(folder: str | Path) -> Model:

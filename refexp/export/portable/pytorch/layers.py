@@ -21,7 +21,7 @@ class Output(NamedTuple):
 
 
 class Model(nn.Module):
-    """`config` holds the `model` section of config.json, `vocabulary_size` and `feature_size`."""
+    """`config` has config.json's `model` section, `vocabulary_size`, `feature_size` and `rules`."""
 
     uses_pairs = False
 

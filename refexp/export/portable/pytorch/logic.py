@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .graph import ExpressionGraph, Phrases, Rows, take
+from .graph import ExpressionGraph, Phrases, Rows, centres, take
 from .language import PhraseEncoder
 from .layers import MASKED, Linear, Model, Output, by_step
+from .logic_rules import execute
 from .logic_scene import SceneEncoder
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
@@ -50,65 +51,13 @@ class AttendEdge(nn.Module):
         return rows.unpack(logits.sigmoid())
 
 
-def transfer(gamma: Tensor, p_j: Tensor) -> Tensor:
-    """That some j is both related to i and in `p`: `1 - Π_j (1 - γ_ij p_j)`."""
-    return -torch.expm1(torch.log1p(-(1 - 1e-6) * gamma * p_j).sum(1, keepdim=True))
-
-
-def select(before: Tensor, p_j: Tensor, rank: Tensor) -> Tensor:
-    """That exactly k - 1 of the objects in `p` come before i, with k one-hot in `rank`."""
-    events = (before * p_j).transpose(0, 1).unsqueeze(2)
-    none_yet = torch.arange(rank.size(1), device=rank.device) == 0
-    counts = torch.ones_like(rank) * none_yet  # a Poisson-binomial for each i
-    for j in range(events.size(0)):
-        event = events[j]
-        one_more = torch.cat([torch.zeros_like(event), counts[:, :-1]], 1)
-        counts = counts * (1 - event) + one_more * event
-    return (counts * rank).sum(1, keepdim=True)
-
-
-def for_each_j(p: Tensor, peers: Tensor) -> Tensor:
-    """From a map, `[nodes, 1]`, to that of each node's whole graph."""
-    return p.index_select(0, peers.flatten()).reshape_as(peers)
-
-
-def if_trusted(trust: Tensor, condition: Tensor) -> Tensor:
-    """A condition holds anyway, as far as it is not trusted."""
-    return trust * condition + (1 - trust)
-
-
-def execute(
-    peers: Tensor,
-    node: Tensor,
-    gamma: Tensor,
-    before: Tensor,
-    trust_edge: Tensor,
-    trust_ordinal: Tensor,
-    mask: Tensor,
-    source: Tensor,
-    continues: Tensor,
-    identity: Tensor,
-    either: Tensor,
-    rank: Tensor,
-) -> Tensor:
-    """The referent's probabilities. The arguments from `node` on are `[steps, nodes, _]`."""
-    places = torch.arange(node.size(0), device=node.device)[:, None, None]
-    maps = torch.zeros_like(node)
-    answer, merged = maps[0], maps[0]
-    for t in range(node.size(0)):
-        object_map = (maps * (places == source[t])).sum(0)
-        moved = transfer(gamma[t], for_each_j(object_map, peers))
-        related = torch.where(identity[t], object_map, moved)
-        new = if_trusted(trust_edge[t] * (source[t] >= 0), related)  # a leaf has no edge
-        joined = torch.where(either[t], merged + new - merged * new, merged * new)
-        merged = torch.where(continues[t], joined, new)
-        p = node[t] * merged
-        if bool(rank[t].sum() > 0):
-            trust = trust_ordinal[t] * rank[t].sum(1, keepdim=True)
-            p = p * if_trusted(trust, select(before[t], for_each_j(p, peers), rank[t]))
-        answer = torch.where(mask[t], p, answer)
-        maps = torch.where(places == t, answer, maps)
-    return answer
+def _steps(batch: SimpleNamespace, like: Tensor) -> list[Tensor]:
+    """The steps as `execute` takes them. A run has no input for a rule that it lacks."""
+    steps = [batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity]
+    steps += [batch.step_either, batch.step_rank.to(like)]
+    never = torch.zeros_like(batch.step_mask)
+    steps += [getattr(batch, f"step_{name}", never) for name in ("negated", "anchor", "middle")]
+    return [*steps, getattr(batch, "step_second", torch.full_like(batch.step_source, -1))]
 
 
 class SGMNLogic(Model):
@@ -125,6 +74,8 @@ class SGMNLogic(Model):
         self.attend_order = AttendEdge(size, config.edge_size, bias=False)
         if config.gates:
             self.trust_edge, self.trust_ordinal = Linear(2 * size, 1), nn.Linear(size, 1)
+        self.nearness = nn.Linear(size, 1) if "anchor" in config.rules else None
+        self.flanking = nn.Linear(size, 5) if "between" in config.rules else None
         if self.roles > SENTENCE:
             self.attend_sentence = AttendNode(size, config.width)
         self.execute = execute  # an ONNX export puts its script here
@@ -135,15 +86,19 @@ class SGMNLogic(Model):
         encoded = self._encode_phrases(phrases)
 
         node = self.attend_node(encoded[:, :, NODE], objects, graph).sigmoid()
+        wordless = batch.tokens[:, NODE :: self.roles, 0] == 0
+        node = node.masked_fill(nodes.broadcast(wordless), 1)  # such as a union
         related = batch.step_mask & (batch.step_source >= 0) & ~batch.step_identity
         gamma = self.attend_relation(encoded[:, :, RELATION], related, edges, graph)
         lead = geometry - graph.images.reverse(geometry)  # before_ij = sigmoid(z_ij - z_ji)
         before = self.attend_order(encoded[:, :, DIRECTION], batch.step_rank.any(2), lead, graph)
 
-        steps = [batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity]
-        steps += [batch.step_either, batch.step_rank.to(node)]
-        per_node = map(nodes.broadcast, (*self._trust(encoded, batch.step_source), *steps))
-        p = self.execute(graph.peers, *by_step(node, gamma, before, *per_node))
+        queries = (*self._trust(encoded, batch.step_source), *self._queries(encoded))
+        per_node = map(nodes.broadcast, (*queries, *_steps(batch, node)))
+        centre = take(centres(graph.images.boxes), graph.image_nodes)
+        offsets = nodes.broadcast(nodes.unpack(centre)) - centre[:, None]
+        scene = (graph.peers, graph.others.to(node), offsets)
+        p = self.execute(*scene, *by_step(node, gamma, before, *per_node))
 
         sets = self.config.answer == "set"
         logits = (p + 1e-12).log()
@@ -167,6 +122,13 @@ class SGMNLogic(Model):
         whole = self.dropout(0.3 * torch.cat([encoding.words.sum(1), encoding.whole], 1))
         whole = phrases.rows.unpack(whole)
         return whole.reshape(whole.shape[0], -1, self.roles, int(whole.shape[2]))
+
+    def _queries(self, phrases: Tensor) -> tuple[Tensor, Tensor]:
+        """Those of "closest to" and of "between"; zeros where the run has no such rule."""
+        zeros = torch.zeros_like(phrases[:, :, NODE, :5])
+        nearness = self.nearness(phrases[:, :, DIRECTION]) if self.nearness else zeros[..., :1]
+        flanking = self.flanking(phrases[:, :, RELATION]) if self.flanking else zeros
+        return 4 * nearness, 4 * flanking
 
     def _trust(self, phrases: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
         """For each step's edge, from its relation and its object, and for its ordinal."""
