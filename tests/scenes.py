@@ -29,6 +29,15 @@ TEXTS = (
     "the cubes that are either red things or the first one of the balls from left",
     "the blue things that are both behind the ball and left of the cube that is behind a red ball",
 )
+BY_CONSTRUCTION = {
+    "negation": "the cubes that are not left of the red ball",
+    "union": "the cubes and the balls",
+    "count": "the two leftmost cubes",
+    "middle": "the middle one of the cubes",
+    "anchor": "the cube closest to the blue ball",
+    "between": "the things between the red cube and the green ball",
+    "place": "the green cube on the left",
+}
 
 
 def make_scene(name, objects, texts, seed=0):

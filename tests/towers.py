@@ -90,7 +90,7 @@ def write_refcoco_all(root, count=12):
         for n in range(3):
             box = CELLS[cells[n]].tolist()
             boxes.append({"id": 3 * i + n, "image_id": i, "category_id": kinds[n], "bbox": box})
-        text = f"the {THINGS[once]} near a lamp"
+        text = f"the {THINGS[once]} near a lamp" if i != 1 else f"the {THINGS[once]} with no lamp"
         refs.append(ref(i, 3 * i + 2, "train" if i % 4 else "val", (i, text)))
     categories = [{"id": kind, "name": name} for kind, name in enumerate(THINGS)]
     for name, scheme in (("refcoco", "unc"), ("refcoco+", "unc"), ("refcocog", "umd")):

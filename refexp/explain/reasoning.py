@@ -19,7 +19,7 @@ from refexp.explain.canvas import (
 )
 from refexp.explain.panels import Panels
 from refexp.result import Result
-from refexp_core.text.graph import LanguageGraph, Node
+from refexp_core.text.graph import Edge, LanguageGraph, Node, Ordinal
 
 _PANEL = {1: 4.2, 2: 3.2, 3: 2.7}  # inches, by the number of columns
 _SMALLEST_PANEL = 2.4
@@ -103,7 +103,8 @@ class _Drawing:
         truth = self.truth if is_answer else ()
         sets = self.prediction.node_sets
         if sets is not None:
-            self.panels.draw(x, y, values, sets[place.node], colour, truth=truth)
+            shown = self.prediction.answer if is_answer else sets[place.node]
+            self.panels.draw(x, y, values, sorted(shown), colour, truth=truth)
         else:
             best = np.argsort(-values, kind="stable")[:1].tolist()
             strengths = self._relative(values)
@@ -135,8 +136,7 @@ class _Drawing:
             end, level = self.lefts[target.column] - 0.05, self.tops[target.row] + half
             canvas.arrow([(start, y), (bend, y), (bend, level), (end, level)])
             left = bend + 0.2 * forks
-            relation = edge.relation or ("is" if edge.identity else "")
-            lines = wrapped(relation, _RELATION_SIZE, end - left - 0.04, lines=4)
+            lines = wrapped(_label(edge), _RELATION_SIZE, end - left - 0.04, lines=4)
             for above, line in enumerate(reversed(lines)):
                 x = (left + end - text_width(line, _RELATION_SIZE)) / 2
                 canvas.text(x, level - 0.13 - above * 0.16, line, _RELATION_SIZE)
@@ -155,15 +155,32 @@ def _as_typed(tokens: Sequence[str], text: str) -> list[Word]:
     ]
 
 
+def _label(edge: Edge) -> str:
+    if edge.identity:
+        return "is not" if edge.negated else edge.relation or "is"
+    return f"not {edge.relation}" if edge.negated else edge.relation
+
+
 def _title(node: Node, width: float) -> list[tuple[str, bool]]:
     """Its lines, and whether each is bold."""
-    lines = [(line, True) for line in wrapped(node.text, _TITLE_SIZE, width, lines=3, bold=True)]
+    text = node.text or "anything"
+    lines = [(line, True) for line in wrapped(text, _TITLE_SIZE, width, lines=3, bold=True)]
     if node.ordinal:
-        rank = node.ordinal.rank
-        ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if rank % 100 // 10 == 1 else rank % 10, "th")
-        ordinal = f"{rank}{ending} {node.ordinal.direction}"
-        lines += [(line, False) for line in wrapped(ordinal, _TITLE_SIZE, width, lines=1)]
+        places = wrapped(_places(node.ordinal), _TITLE_SIZE, width, lines=1)
+        lines += [(line, False) for line in places]
     return lines
+
+
+def _places(ordinal: Ordinal) -> str:
+    if ordinal.middle:
+        return f"the middle {ordinal.count if ordinal.count > 1 else 'one'}"
+    ends = dict.fromkeys([ordinal.rank, ordinal.rank + ordinal.count - 1])
+    return f"{' to '.join(map(_nth, ends))} {ordinal.direction}"
+
+
+def _nth(rank: int) -> str:
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if rank % 100 // 10 == 1 else rank % 10, "th")
+    return f"{rank}{ending}"
 
 
 def _colours(graph: LanguageGraph, places: Sequence[tree.Place], answer_apart: bool) -> list[str]:

@@ -14,6 +14,7 @@ class Place:
 
     Attributes:
         branches: The node's edges with their objects' places, unless they are drawn elsewhere.
+            An edge with a second object has a branch for each.
         continued: Whether the edges are drawn in a later row, from another place of this node.
     """
 
@@ -33,6 +34,8 @@ def lay_out(graph: LanguageGraph) -> list[Place]:
     edges = collections.defaultdict(list)
     for edge in graph.edges:
         edges[edge.subject].append(edge)
+        if edge.second not in (None, edge.object):
+            edges[edge.subject].append(Edge(edge.subject, edge.objects[1], "… and"))
     places: list[Place] = []
     roots = [graph.referent]
 

@@ -83,8 +83,8 @@ def test_eval_and_predict_agree_among_proposals(run, source, tmp_path):
 
 def test_sentences_that_it_would_misread_are_refused(run):
     predictor = refexp.load(run)
-    for text in ("...", "红色的头盔", "All cats EXCEPT this", "anything but a dog"):
-        with pytest.raises(refexp.InputError, match=r"no English word|would find what it excludes"):
+    for text in ("...", "红色的头盔", "the cup between a dog and a lamp"):
+        with pytest.raises(refexp.InputError, match=r"no English word|no rule for 'between'"):
             predictor.predict(PICTURE, text)
     assert len(predictor.read(["3", "the small but tall cup", "the sign that says 出口"])) == 3
 
@@ -92,9 +92,9 @@ def test_sentences_that_it_would_misread_are_refused(run):
 def test_a_report_shows_the_sentences_that_a_prediction_refuses(run, tmp_path):
     source = towers.write_refcoco_all(tmp_path / "data", count=1)
     for file in source.glob("*/refs*.p"):
-        file.write_bytes(pickle.dumps([towers.ref(0, 2, "val", (0, "all except a lamp"))]))
+        file.write_bytes(pickle.dumps([towers.ref(0, 2, "val", (0, "the two leftmost lamps"))]))
     assert refexp.evaluate(run, source=source, report=tmp_path / "report.html")["count"] == 3
-    assert "all except a lamp" in (tmp_path / "report.html").read_text()
+    assert "the two leftmost lamps" in (tmp_path / "report.html").read_text()
 
 
 def test_a_sentence_nominates_its_own_candidates_whatever_else_is_asked(run):

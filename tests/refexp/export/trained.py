@@ -17,7 +17,16 @@ from refexp.devices import Devices
 from refexp.export.portable.inputs import InputMaker
 from refexp.training.start import initial_variables
 from refexp.training.step import Clock, make_state, make_train_step
-from tests.scenes import RANKING, TEXTS, batcher_of, make_scene, make_scenes, new_run, tiny_config
+from tests.scenes import (
+    BY_CONSTRUCTION,
+    RANKING,
+    TEXTS,
+    batcher_of,
+    make_scene,
+    make_scenes,
+    new_run,
+    tiny_config,
+)
 
 DOCS = Path(__file__).parents[3] / "docs/porting.md"
 MODELS = ("mganet", "sgmn", "logic")
@@ -26,6 +35,7 @@ VARIANTS = {
     "sgmn_no_transfer": ("sgmn", {"transfer": False, "location": False, "merge": "max"}),
     "sgmn_no_norm": ("sgmn", {"norm": False, "merge": "min"}),
     "logic_ranking": ("logic", RANKING),
+    "logic_rules": ("logic", {"gates": True}),
 }
 # A None in sys.modules makes that import fail.
 _WITHOUT_JAX = """
@@ -64,6 +74,8 @@ class Trained:
         self.workdir.mkdir(parents=True)
         model, fields = VARIANTS.get(name, (name, {}))
         config, self.scenes = tiny_config(model, **fields), make_scenes(4)
+        if name == "logic_rules":  # an export's own check then covers every rule
+            self.scenes.append(make_scene("rules", 6, BY_CONSTRUCTION.values()))
         config.train.update(schedule="constant", learning_rate=0.02)
         self.run = new_run(config, self.scenes, self.workdir)
         batch = batcher_of(self.run, self.scenes).whole()

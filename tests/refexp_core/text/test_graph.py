@@ -43,6 +43,18 @@ def test_json_round_trip_leaves_defaults_out():
     assert data["edges"][1] == {"subject": 0, "object": 2, "relation": "near"}
 
 
+def test_every_field_survives_json():
+    nodes = (
+        Node("", "", (0, 0), ordinal=Ordinal(1, "nearest", count=2), number=2),
+        Node("cup", "cup", (0, 1), ordinal=Ordinal(1, "middle", middle=True, implied=True)),
+        Node("cup", "cup", (0, 1), number="plural"),
+    )
+    edges = (Edge(0, 1, "to", anchor=True), Edge(0, 1, "between", negated=True, second=2))
+    graph = LanguageGraph(("cup",), nodes, edges, 0)
+    assert LanguageGraph.from_json(json.loads(json.dumps(graph.to_json()))) == graph
+    assert graph.inference_order() == [1, 2, 0]
+
+
 def test_defaults_may_be_spelled_out():
     plain = LanguageGraph.from_json(graph_json())
     assert LanguageGraph.from_json(with_node(combine="and", ordinal=None)) == plain
@@ -98,6 +110,15 @@ def test_the_largest_graph_is_accepted():
         (with_node(ordinal={"rank": 1}), 'ordinal of node 1 lacks "direction"'),
         (with_edge(object=-1), 'edge 0: "object" must be from 0 to 1'),
         (with_edge(identity="yes"), "true or false"),
+        (with_edge(second=0), "cycle through node 0"),
+        (with_edge(second=2), '"second" must be from 0 to 1'),
+        (with_edge(second=1, identity=True), "only one of"),
+        (with_edge(anchor=True), "node 0 has an anchor, but no ordinal"),
+        (with_edge(anchor=True, negated=True), "cannot be negated"),
+        (with_node(number="few"), '"number" must be'),
+        (with_node(number=True), '"number" must be'),
+        (with_node(ordinal={"rank": 1, "direction": "left", "count": 0}), '"count" must be'),
+        (with_node(ordinal={"rank": 2, "direction": "mid", "middle": True}), '"rank" must be 1'),
     ],
 )
 def test_a_bad_graph_is_refused_in_one_line(data, message):
