@@ -119,8 +119,24 @@ def factual_pairs(row: dict[str, str]) -> tuple[set[frozenset[str]], set[frozens
     graph = parse(row["caption"])
     return (
         _pairs((subject, target) for subject, _, target in relations),
-        _pairs((graph.nodes[e.subject].head, graph.nodes[e.object].head) for e in graph.edges),
+        _pairs(
+            (subject, target)
+            for edge in graph.edges
+            if not edge.identity
+            for subject in _heads(graph, edge.subject)
+            for index in edge.objects
+            for target in _heads(graph, index)
+        ),
     )
+
+
+def _heads(graph: LanguageGraph, index: int) -> list[str]:
+    """A node's head, or the heads of its members where it is a union without a noun."""
+    node = graph.nodes[index]
+    members = [e.object for e in graph.edges if e.subject == index and e.identity and not e.negated]
+    if node.head in node.text.split() or not members:
+        return [node.head]
+    return [head for member in members for head in _heads(graph, member)]
 
 
 def factual_scores(file: Path) -> dict[str, float]:

@@ -75,7 +75,8 @@ class _SentenceBuilder:
             self._say("the" if is_definite else article)
         first = len(self.tokens)
         words = self._say(phrase)
-        self.nodes.append(Node(words, self.tokens[-1], (first, len(self.tokens))))
+        number = None if node else "plural" if plural else "singular"
+        self.nodes.append(Node(words, self.tokens[-1], (first, len(self.tokens)), number=number))
 
     def _clause(self, node: int, plural: bool) -> None:
         edges = self._layout.outgoing[node]

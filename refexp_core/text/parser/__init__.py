@@ -9,8 +9,12 @@ needs a place in `sentence._CHUNK`, and a rule in `builder`, or in `draft` if it
 
 from refexp_core.errors import MAX_EDGES, MAX_NODES, InputError
 from refexp_core.text.graph import LanguageGraph, Node
-from refexp_core.text.parser import tags
+from refexp_core.text.parser import lexicon, tags
+from refexp_core.text.parser.adjectives import split_adjectives
+from refexp_core.text.parser.anaphora import resolve_anaphora
+from refexp_core.text.parser.assembly import assemble
 from refexp_core.text.parser.builder import GraphBuilder
+from refexp_core.text.parser.draft import Draft
 from refexp_core.text.parser.sentence import Sentence, find_head, split_chunks
 from refexp_core.text.tokens import split_expression
 
@@ -28,14 +32,28 @@ def parse_or_none(text: str) -> LanguageGraph | None:
     sentence = Sentence(tokens)
     builder = GraphBuilder(sentence)
     builder.build()
-    mentions, links = builder.draft.mentions, builder.draft.links
-    _check_size(len(mentions), len(links))
-    if not all(mention.words for mention in mentions):  # no subject, as in "behind the catcher"
+    draft, referent = builder.draft, builder.context.subject
+    if not referent.words and not _is_subject_left_out(draft):
         return None
-    graph = builder.draft.to_graph(tokens, builder.context.subject)
+    if tags.JOINER in sentence.tags or tags.NON in sentence.tags:
+        split_adjectives(draft)
+    _check_size(len(draft.mentions), len(draft.links))
+    if draft.links or builder.context.antecedent:
+        resolve_anaphora(draft)
+    graph = assemble(draft, tokens, referent)
     _check_size(len(graph.nodes), len(graph.edges))
-    is_tree = builder.context.antecedent is None and len(links) < len(mentions)
+    is_tree = builder.context.antecedent is None and len(graph.edges) < len(graph.nodes)
     return graph if is_tree or _has_order(graph) else None
+
+
+def _is_subject_left_out(draft: Draft) -> bool:
+    """True of "behind the catcher", but "standing left player" is more likely one noun phrase."""
+    if not draft.links:
+        return False
+    link = draft.links[0]
+    if link.identity or link.negated or link.object.determiner or " " in link.relation:
+        return True
+    return link.relation in lexicon.HAVING | lexicon.SHARPENED - {"next"}
 
 
 def _check_size(nodes: int, edges: int) -> None:

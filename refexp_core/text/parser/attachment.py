@@ -15,8 +15,20 @@ class Context:
         self.antecedent: Mention | None = None  # the subject of the sentence before
         self.inner_subject: Mention | None = None  # the man of "the chair that the man is on"
         self.cues: dict[str, str] = {}  # the word of each kind of cue since the last phrase
+        self.negated = False  # whether those cues deny the next phrase
+        self.has_main_verb = False
         self._open_pairs: list[Mention] = []  # hosts with a "both" or "either" still open
         self._list_host: Mention | None = None  # the host of a comma-separated list of relations
+
+    def read_cue(self, chunk: Chunk) -> None:
+        word = self.sentence.words[chunk.start]
+        if chunk.kind in ("negation", "exception"):
+            self.negated = not self.negated
+        elif chunk.kind == "correlative" and self.negated:
+            word = f"not {word}"
+        elif chunk.kind in ("stop", "conjunction") or self.cues.get("negation") == "no":
+            self.negated = False  # "red or not", "no, the left one"
+        self.cues[chunk.kind] = word
 
     def start_sentence(self, subject: Mention) -> None:
         self.antecedent, self.subject = self.subject, subject
@@ -29,7 +41,7 @@ class Context:
         while tagged[first] == tags.ADVERB and first + 1 < chunk.end:
             first += 1
         tag, word = tagged[first], self.sentence.words[first]
-        if "stop" in cues:
+        if "stop" in cues or "exception" in cues:
             host = self.subject
         elif "conjunction" in cues or ("comma" in cues and "relative" not in cues):
             host = self.host_of_conjunct(word, tag == tags.PARTICIPLE and "copula" not in cues)
@@ -37,8 +49,11 @@ class Context:
             host = of_relative_clause(self.latest, cues["relative"])
         elif tag == tags.FINITE_VERB or cues.get("copula", "being") != "being":
             host, self.inner_subject = self.inner_subject or self.subject, None
+            self.has_main_verb = True
         elif tag == tags.PARTICIPLE:
             host = _of_participle(self.latest, word)
+            if self.negated and word in lexicon.POSTURES:
+                host = of_being(host)
         elif is_place:
             host = of_place(self.latest)
         else:
@@ -90,10 +105,33 @@ def of_relative_clause(latest: Mention, pronoun: str) -> Mention:
     return latest
 
 
+def of_worn(host: Mention) -> Mention:
+    """In "a man on a bike with a hat" the hat is the man's."""
+    if host.noun in lexicon.WORN:
+        return host
+    return _nearest(host, lexicon.WEARERS) or host
+
+
+def of_being(host: Mention) -> Mention:
+    """In "the pony by the gate that is not a foal" only the pony could be a foal."""
+    return _nearest(host, lexicon.BEINGS) or host
+
+
+def of_exception(latest: Mention, subject: Mention, noun: str) -> Mention:
+    """The subject; but "behind any ball except the red ball" narrows the landmark."""
+    is_open = latest.determiner in lexicon.INDEFINITE or latest.noun in lexicon.STAND_INS
+    if not is_open or latest.link is None or latest.link.identity:
+        return subject
+    is_same_kind = noun not in lexicon.GENERIC and lexicon.is_same_kind(latest.noun, noun)
+    is_any = noun == "one" and latest.determiner == "any"
+    return latest if is_same_kind or is_any else subject
+
+
 def of_place(latest: Mention) -> Mention:
     """A place describes a landmark ("behind the car on the left") or else the subject."""
     for mention in latest.chain():
-        if mention.link and not lexicon.LANDMARKS.isdisjoint(mention.link.relation.split()):
+        link = mention.link
+        if link and (link.identity or not lexicon.LANDMARKS.isdisjoint(link.relation.split())):
             break
     return mention
 
@@ -110,7 +148,7 @@ def _of_conjunct(latest: Mention, word: str, is_participle: bool) -> Mention:
 
 def sibling_of_noun(latest: Mention, conjunction: str) -> Mention:
     """The mention that the noun after "and" or "or" stands beside."""
-    if conjunction == "or":
+    if conjunction in ("or", "nor"):
         for mention in latest.chain():
             if mention.link and mention.link.identity:
                 return mention

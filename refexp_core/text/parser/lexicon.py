@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from refexp_core.errors import MAX_OBJECTS
-from refexp_core.text.parser import tags
+from refexp_core.text.parser import spelling, tags
 
 _LISTS = {
     name: words.split()
@@ -61,6 +61,33 @@ PARTICLES = frozenset(_LISTS["particles"])
 LANDMARKS = frozenset(_LISTS["landmarks"])
 CLOTHED_IN = frozenset(_LISTS["clothed_in"])
 LIGHT_WORDS = frozenset(_LISTS["light_words"])
+WORN = CLOTHES | HAIR | _nouns("jewellery")
+WEARERS = BEINGS | _nouns("body_parts")
+MANY_COLOURED = ON_THE_BODY | set(_LISTS["patterns"])
+TRANSITIVE = _present_forms("transitive") | _all_suffixed("transitive", "ing")
+HAVING = frozenset(_LISTS["having"])
+TOWARDS = frozenset(_LISTS["towards"])
+STRANDED = frozenset(_LISTS["stranded"])
+MATERIALS = frozenset(_LISTS["modifying_nouns"]) | COLOUR_NOUNS
+AT = frozenset(_LISTS["at"])
+SHARPENED = frozenset(_LISTS["sharpened"])
+COMMANDS = frozenset(_LISTS["commands"])
+UNIVERSAL = frozenset(_LISTS["universal"])
+INDEFINITE = frozenset(_LISTS["indefinite"])
+STAND_INS = frozenset(_LISTS["stand_ins"])
+ONES = frozenset(_LISTS["ones"])
+GENERIC = _nouns("generic_nouns") | STAND_INS | ONES
+OTHERS = frozenset(_LISTS["others"])
+AMONG = frozenset(_LISTS["among"])
+SIDES = frozenset(_LISTS["sides"])
+MIDDLES = frozenset(_LISTS["middles"])
+NEAR = frozenset(_LISTS["near"])
+DISTANCES = NEAR | set(_LISTS["far"])
+NEED_DIRECTION = DISTANCES | {"last", "far", "most"}
+BETWEEN = ("between", "in the middle of")  # how such a relation ends
+NUMERALS = {word: value for value, word in enumerate(_LISTS["numerals"], start=2)}
+_KINDS = {word: kind for kind in ("colours", "sizes", "finishes") for word in _LISTS[kind]}
+_KINDS |= {"left": "x", "right": "x", "top": "y", "bottom": "y", "front": "z", "back": "z"}
 _PLURALS = frozenset(_LISTS["plurals"])
 _RANKS = {word: i + 1 for i, entry in enumerate(_LISTS["ranks"]) for word in entry.split("/")}
 
@@ -78,7 +105,7 @@ _CLASSES: list[tuple[str, Iterable[str]]] = [
     (tags.CAMERA, _LISTS["cameras"]),
     (tags.IMAGE, _LISTS["images"]),
     (tags.DETERMINER, _LISTS["determiners"]),
-    (tags.NUMBER, _LISTS["numbers"]),
+    (tags.NUMBER, [*_LISTS["numbers"], *NUMERALS]),
     (tags.PREPOSITION, _LISTS["prepositions"]),
     (tags.COPULA, _LISTS["copulas"]),
     (tags.RELATIVE, _LISTS["relative_pronouns"]),
@@ -91,6 +118,14 @@ _CLASSES: list[tuple[str, Iterable[str]]] = [
     (tags.RANK, _RANKS),
     (tags.SUPERLATIVE, _LISTS["extremes"]),
     (tags.DROPPED, _LISTS["fillers"]),
+    (tags.DOUBTFUL, _LISTS["doubtful"]),
+    (tags.CLOCK, _LISTS["hours"]),
+    (tags.ASIDE, _LISTS["asides"]),
+    (tags.ALL, ["all"]),
+    (tags.NOT, ["not"]),
+    (tags.NO, ["no"]),
+    (tags.NON, ["non"]),
+    (tags.EXCEPT, ["except"]),
     (tags.OF, ["of"]),
     (tags.SAME, ["same"]),
     (tags.THAT, ["that"]),
@@ -115,12 +150,14 @@ def _by_first_word(tagged: Iterable[tuple[str, str]]) -> Phrases:
 PHRASES = _by_first_word(item for item in _TAGS.items() if "_" in item[0])
 PHRASE_STARTS = frozenset(tuple(entry.split("_")[:2]) for entry in _TAGS if "_" in entry)
 OPENERS = _by_first_word((entry, tags.DROPPED) for entry in _LISTS["openers"])
+OPENING_WORDS = frozenset({*OPENERS, *COMMANDS, "what"})
 
 _ENDINGS = [
     (re.compile(pattern), tag)
     for pattern, tag in [
         (r"[!-/:-@\[-`{-~\u00ab\u00bb\u2010-\u2027]", tags.DROPPED),
         (r"\d+", tags.NUMBER),
+        (r"\d\d?(?::\d\d)?(?:[ap]m|o?clock)|\d\d?:[03]0", tags.CLOCK),
         (r".{3,}most", tags.SUPERLATIVE),
         (r".{2,}ing", tags.ING_FORM),
         (r".{2,}ed", tags.PAST_FORM),
@@ -135,6 +172,8 @@ def tag_of(word: str) -> str:
     """The word's tag from the lists, else from its ending. An unknown word is a noun."""
     if word in _TAGS:
         return _TAGS[word]
+    if spelling.respelt(word):
+        return tags.RESPELT
     if rank_of(word):
         return tags.RANK
     if _TAGS.get(word.rpartition("-")[2]) == tags.ADJECTIVE:
@@ -148,6 +187,23 @@ def rank_of(word: str) -> int:
         return _RANKS[word]
     digits = re.fullmatch(r"([0-9]{1,3})(?:st|nd|rd|th)", word)
     return int(digits[1]) if digits and int(digits[1]) <= MAX_OBJECTS else 0
+
+
+def numeral_of(word: str) -> int:
+    """3 for "three" and "3"; 0 for a word that is no count of an image's objects."""
+    if word.isascii() and word.isdigit() and len(word) < 3:
+        return int(word)
+    return NUMERALS.get(word, 0)
+
+
+def are_rivals(first: str, second: str) -> bool:
+    """Whether two adjectives are of one kind, such as two colours."""
+    return first in _KINDS and _KINDS[first] == _KINDS.get(second)
+
+
+def is_same_kind(noun: str, other: str) -> bool:
+    """Whether `noun` could name what `other` does."""
+    return noun in GENERIC or other in (noun, _with_s(noun)) or noun == _with_s(other)
 
 
 def is_plural(noun: str) -> bool:

@@ -1,25 +1,28 @@
 """Tags a sentence's words, and groups them into chunks such as noun phrases and relations."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass
-from itertools import pairwise
 
 from refexp_core.text.parser import lexicon, tags
+from refexp_core.text.parser.guesses import guess_tags
 from refexp_core.text.parser.tagger import settle_tags
 
-_SENTENCE_START = tags.pattern("(?: ^ | STOP) (?= .)")
 # "on top of", "to the left of", "on the far side of", "on both sides of", "left of"
 _PLACE_RELATION = tags.pattern("""
     PREPOSITION DETERMINER [ADJECTIVE SUPERLATIVE NUMBER PLACE]{0,3} PLACE OF
     | PREPOSITION [CORRELATIVE SUPERLATIVE NUMBER PLACE]{0,3} PLACE OF
-    | (?<= [NOUN PRONOUN ADJECTIVE VERBS COPULA ADVERB CORRELATIVE SEPARATORS RELATIVE])
+    | (?<= [NOUN PRONOUN ADJECTIVE VERBS COPULA ADVERB CORRELATIVE SEPARATORS RELATIVE NOT EXCEPT])
       PLACE{1,3} OF
 """)
+# "left | or right of"
+_FIRST_OF_TWO = tags.pattern("(?: PREPOSITION DETERMINER)? PLACE (?= CONJUNCTION PREPOSITION)")
 _FIRST_NOUNS = tags.pattern("NOUN+")
 
 _WORDS = "[MODIFIERS NOUN]*"
+# "the | third from the left | ball"
+_RANKED = "(?: RANK PREPOSITION DETERMINER? SUPERLATIVE? PLACE (?= ADJECTIVE* NOUN))"
 # "herd of", "second one of the", "smallest of the"
-_MEASURE = f"(?: {_WORDS} [PARTITIVE RANK SUPERLATIVE NUMBER] OF DETERMINER*)"
+_MEASURE = f"(?: {_WORDS} [PARTITIVE POSITIONS NUMBER] OF DETERMINER*)"
 # After a preposition a place ends at an adjective: "guy on left | blue shirt".
 _SHORT_PLACE = (
     "(?<= PREPOSITION) DETERMINER? [SUPERLATIVE PLACE]* PLACE (?= [ADJECTIVE RANK NUMBER])"
@@ -28,6 +31,8 @@ _SHORT_PLACE = (
 _CHUNK = tags.pattern(f"""
     (?P<relative> RELATIVE) | (?P<copula> COPULA+) | (?P<conjunction> CONJUNCTION+)
     | (?P<correlative> CORRELATIVE) | (?P<comma> COMMA) | (?P<stop> STOP)
+    | (?P<negation> [NOT NO]) | (?P<exception> EXCEPT)
+    | (?P<aside> VIEWER? ASIDE+ [DETERMINER MODIFIERS NOUN PARTITIVE OF PRONOUN POSSESSIVE]*)
     | (?P<pronoun> PRONOUN) | (?P<viewer> VIEWER+)
     | (?P<relation>
         [VERBS ADVERB PREPOSITIONS]*+ DETERMINER? SAME PREPOSITION+
@@ -35,7 +40,7 @@ _CHUNK = tags.pattern(f"""
           [VERBS PREPOSITIONS] [PARTICIPLE ADVERB PREPOSITIONS]*)
     | (?P<noun>
         (?! {_SHORT_PLACE})
-        DETERMINER*+ {_MEASURE}{{0,2}} {_WORDS} NOUN (?: POSSESSIVE {_WORDS} NOUN)*)
+        DETERMINER*+ {_RANKED}? {_MEASURE}{{0,2}} {_WORDS} NOUN (?: POSSESSIVE {_WORDS} NOUN)*)
     | (?P<modifiers>
         {_SHORT_PLACE}
         | DETERMINER*+ [MODIFIERS] (?: (?! SUPERLATIVE PREPOSITION) [MODIFIERS])*
@@ -49,14 +54,10 @@ class Sentence:
     __slots__ = ("positions", "tags", "words")
 
     def __init__(self, tokens: list[str]) -> None:
-        guesses = _guess_tags(tokens)
-        self.words = tokens
-        self.positions: Sequence[int] = range(len(tokens))
-        if tags.DROPPED in guesses:
-            self.positions = [i for i, tag in enumerate(guesses) if tag != tags.DROPPED]
-            self.words = [tokens[i] for i in self.positions]
-            guesses = [guesses[i] for i in self.positions]
-        self.tags = _mark_place_relations(settle_tags(self.words, guesses))
+        self.words, guesses, self.positions = guess_tags(tokens)
+        self.tags = settle_tags(self.words, guesses)
+        if tags.PLACE + tags.OF in self.tags:
+            self.tags = _mark_place_relations(self.words, self.tags)
 
     def phrase(self, start: int, end: int) -> str:
         return " ".join(self.words[start:end])
@@ -65,55 +66,26 @@ class Sentence:
         return " ".join([self.words[i] for i in indices])
 
 
-def _guess_tags(tokens: list[str]) -> list[str]:
-    guesses = list(map(lexicon.tag_of, tokens))
-    end = 0
-    for i, pair in enumerate(pairwise(tokens)):
-        if pair in lexicon.PHRASE_STARTS and i >= end:
-            end = _mark_phrase(tokens, guesses, i, lexicon.PHRASES)
-    for match in _SENTENCE_START.finditer("".join(guesses)):
-        _drop_openers(tokens, guesses, match.end())
-    if "'" in tokens:
-        _drop_quotes(tokens, guesses)
-    return guesses
+def _mark_place_relations(words: list[str], tagged: str) -> str:
+    def sides(match: re.Match[str]) -> str:
+        ahead = words[match.end() + 1 : match.end() + 5]
+        other = {"left": "right", "right": "left"}.get(words[match.end() - 1])
+        is_first = other in ahead and "of" in ahead
+        is_first &= "from" not in words[max(0, match.start() - 1) : match.end()]
+        return tags.PREPOSITION * len(match[0]) if is_first else match[0]
 
+    def part(match: re.Match[str]) -> str:
+        """Any other place before "of" names a part, as in "the back of a chair", or picks one."""
+        rest = words[match.end() : match.end() + 2]
+        picks = match.start() < 2 and any(map(lexicon.numeral_of, rest))
+        return match[0] if picks else tags.NOUN + tags.OF
 
-def _mark_phrase(tokens: list[str], guesses: list[str], start: int, known: lexicon.Phrases) -> int:
-    """Tags the longest known phrase at `start`, if any, and returns where it ends."""
-    for phrase, tag in known.get(tokens[start], ()):
-        end = start + len(phrase)
-        if tokens[start:end] == phrase:
-            guesses[start:end] = tag * len(phrase)
-            return end
-    return start
-
-
-def _drop_openers(tokens: list[str], guesses: list[str], start: int) -> None:
-    while start < len(tokens):
-        end = _mark_phrase(tokens, guesses, start, lexicon.OPENERS)
-        if end == start and guesses[start] not in (tags.DROPPED, tags.COMMA):
-            return
-        start = max(end, start + 1)
-
-
-def _drop_quotes(tokens: list[str], guesses: list[str]) -> None:
-    """Keeps one token for the possessive in "boys ' hats" and "man ' s hat", and no quote mark."""
-    for i, token in enumerate(tokens):
-        if token == "'":
-            if tokens[i + 1 : i + 2] == ["s"]:
-                guesses[i + 1] = tags.DROPPED
-            elif tokens[i + 1 : i + 2] == ["t"]:  # "isn ' t"
-                guesses[i : i + 2] = tags.DROPPED, tags.ADVERB
-            elif i == 0 or not tokens[i - 1].endswith("s"):
-                guesses[i] = tags.DROPPED
-
-
-def _mark_place_relations(tagged: str) -> str:
-    if tags.PLACE + tags.OF not in tagged:
-        return tagged
+    if words[0] in ("left", "right") and tagged[1] == tags.OF and tags.NUMBER not in tagged[2:4]:
+        tagged = tags.PREPOSITION * 2 + tagged[2:]
     tagged = _PLACE_RELATION.sub(lambda match: tags.PREPOSITION * len(match[0]), tagged)
-    # Any other place before "of" names a part: "the back of a chair".
-    return tagged.replace(tags.PLACE + tags.OF, tags.NOUN + tags.OF)
+    if tags.CONJUNCTION in tagged:
+        tagged = _FIRST_OF_TWO.sub(sides, tagged)
+    return re.sub(tags.PLACE + tags.OF, part, tagged) if tags.PLACE + tags.OF in tagged else tagged
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from refexp_core.text.parser import lexicon, tags
 
 # The words that `_RULES` decides: ambiguous ones, and others where their neighbours cast doubt.
 _UNSETTLED = tags.pattern("""
-    [AMBIGUOUS SEPARATORS ADVERB SAME]
+    [AMBIGUOUS SEPARATORS ADVERB SAME NOT NO]
     | (?<= DETERMINER) [PREPOSITION NUMBER]
     | (?<= [ADJECTIVE DETERMINER POSSESSIVE]) PLACE (?! [PLACE OF])
     | [SUPERLATIVE PLACE] (?= [DETERMINER PREPOSITION])
@@ -18,14 +18,17 @@ _ADJECTIVAL = tags.ADJECTIVE + tags.MODIFYING_NOUN
 _PARTICIPIAL = tags.ING_FORM + tags.PAST_FORM
 _QUANTIFIERS = tags.NUMBER + tags.RANK + tags.SUPERLATIVE
 # Words that can continue a noun phrase, whether their tags are guessed or settled.
-_NOMINAL = _ADJECTIVAL + _QUANTIFIERS + tags.NOUN + tags.IMAGE + tags.CAMERA
-_NEEDS_NOUN = tags.DETERMINER + tags.POSSESSIVE + tags.JOINER
-_BEFORE_NOUN = _NEEDS_NOUN + tags.ADJECTIVE + tags.NUMBER + tags.STOP
-_OPENS_NOUN_PHRASE = _NEEDS_NOUN + _QUANTIFIERS + tags.OF + tags.STOP
+_NOMINAL = _ADJECTIVAL + _QUANTIFIERS + tags.NOUN + tags.IMAGE + tags.CAMERA + tags.NON
+_NEEDS_NOUN = tags.DETERMINER + tags.POSSESSIVE + tags.JOINER + tags.NON
+_BEFORE_NOUN = _NEEDS_NOUN + tags.ADJECTIVE + tags.NUMBER + tags.STOP + tags.NO
+_OPENS_NOUN_PHRASE = _NEEDS_NOUN + _QUANTIFIERS + tags.OF + tags.STOP + tags.NO + tags.EXCEPT
 _ENDS_NOUN_PHRASE = tags.SEPARATORS + tags.STOP + tags.COPULA + tags.RELATIVE + tags.THAT
+_ENDS_NOUN_PHRASE += tags.EXCEPT
 _AFTER_ADJECTIVE = _NOMINAL + _PARTICIPIAL + tags.PRESENT_FORM + tags.SEPARATORS
 _BEFORE_FINITE_VERB = tags.RELATIVE + tags.PRONOUN + tags.VIEWER + tags.ADVERB
 _BEFORE_OBJECT = tags.VERBS + tags.PREPOSITIONS
+_BEFORE_PREDICATE = tags.COPULA + tags.CORRELATIVE + tags.NOUN + tags.NOT
+_BEFORE_ADVERB = tags.NOUN + tags.COPULA + tags.VERBS + tags.NOT
 _OBJECT_STARTS = tags.DETERMINER + tags.PRONOUN + tags.VIEWER + tags.HER
 
 
@@ -147,6 +150,8 @@ class _Tagger:
             return tags.PARTICIPLE if is_verb else tags.NOUN
         if previous in _BEFORE_FINITE_VERB or word in ("has", "have"):
             return tags.FINITE_VERB
+        if previous == tags.NOT:
+            return tags.FINITE_VERB if usually_verb or has_object else tags.NOUN
         if previous == tags.COPULA and usually_verb:  # "is cut", "is hit by"
             return tags.PARTICIPLE
         may_be_past = word in ("cut", "put", "hit") and following == tags.PREPOSITION
@@ -172,7 +177,9 @@ class _Tagger:
         after_noun = self.tags[i - 1] == tags.NOUN
         is_colour = self.words[self.before_modifiers(i)] in lexicon.CLOTHED_IN
         is_colour &= self.words[i] in lexicon.COLOUR_NOUNS
-        if is_colour or self.tags[i + 1] in _NOMINAL:
+        is_listed = self.tags[i - 1] == tags.JOINER and self.tags[i + 1] in _ENDS_NOUN_PHRASE
+        is_listed &= lexicon.are_rivals(self.words[i - 2], self.words[i])
+        if is_colour or is_listed or self.tags[i + 1] in _NOMINAL:
             return tags.ADJECTIVE
         if not after_noun and (
             self.adjective_is_joined(i) or self.tags[i + 1 : i + 3] == [tags.PAST_FORM, tags.NOUN]
@@ -182,21 +189,96 @@ class _Tagger:
 
     def joiner(self, i: int) -> str:
         """An "and" or a comma may stay within a phrase: "black and white", "top, left"."""
+        word = self.words[i]
+        if word == "but" and self.is_exception(i):
+            return tags.EXCEPT
         following = i + 1 + (self.tags[i + 1] == tags.CONJUNCTION)
-        if self.tags[i - 1] in (tags.ADJECTIVE, tags.JOINER) and self.words[i] != "while":
+        if self.tags[i - 1] in (tags.ADJECTIVE, tags.JOINER) and word not in ("while", "nor"):
             anchor = self.before_modifiers(i)
-            predicative = self.tags[anchor] in (tags.COPULA, tags.CORRELATIVE, tags.NOUN)
-            joinable = _ADJECTIVAL
+            if self.tags[anchor] == tags.NOT and word not in ("or", ","):
+                # "Not red and big" denies only the first, unlike "not black and white".
+                if word == "but" or not lexicon.are_rivals(self.words[i - 1], self.words[i + 1]):
+                    return self.tags[i]
+            predicative = self.tags[anchor] in _BEFORE_PREDICATE
+            joinable = _ADJECTIVAL + tags.NON * (word != "or")
             if not predicative and self.words[anchor] not in lexicon.CLOTHED_IN:
                 joinable += _PARTICIPIAL + tags.NOUN + tags.ADVERB
+                joinable += tags.NOT * (word != "or" and self.denies_adjective(following))
             if self.tags[following] in joinable:
                 return tags.JOINER
         if self.tags[i - 1] == self.tags[i + 1] == tags.PLACE and self.tags[i + 2] != tags.OF:
             return tags.JOINER
         return self.tags[i]
 
+    def is_exception(self, i: int) -> bool:
+        """As the "but" of "all but the cube" and the "besides" of "the cubes besides it"."""
+        previous, following = self.tags[i - 1], self.tags[i + 1]
+        if following in tags.NOT + tags.NO + tags.ADVERB + tags.COPULA:
+            return False
+        if self.words[i - 1] in lexicon.STAND_INS:
+            return True
+        before = self.words[max(0, i - 12) : i]
+        if self.words[i] == "but" and "not" in before:  # "not the cubes but the balls"
+            return False
+        is_many = not (lexicon.UNIVERSAL | lexicon.STAND_INS | {"other"}).isdisjoint(before)
+        is_many |= any(lexicon.is_plural(w) and w in lexicon.GENERIC for w in before)
+        if following == tags.DETERMINER or self.words[i] != "but":
+            return is_many or (previous == tags.NOUN and lexicon.is_plural(self.words[i - 1]))
+        opens_phrase = following in _NOMINAL + tags.DOUBTFUL and self.words[i + 2] != "than"
+        return is_many and previous == tags.NOUN and opens_phrase
+
+    def denies_adjective(self, i: int) -> bool:
+        """Whether an adjective and then its noun follow word `i`."""
+        end = i + 1
+        while self.tags[end] in _ADJECTIVAL + tags.PAST_FORM and end < i + 4:
+            end += 1
+        return end > i + 1 and self.tags[end] in tags.NOUN + tags.PRESENT_FORM
+
+    def negation(self, i: int) -> str:
+        """Within a noun phrase it denies one word: "the not red cube"."""
+        previous = self.tags[i - 1]
+        is_within = previous in _NEEDS_NOUN and self.tags[i + 1] in _NOMINAL + _PARTICIPIAL
+        opens = i == 0 or previous in _QUANTIFIERS + tags.ADJECTIVE
+        opens = opens and self.tags[self.before_modifiers(i)] in tags.STOP + tags.DETERMINER
+        return tags.NON if is_within or (opens and self.denies_adjective(i)) else tags.NOT
+
+    def no(self, i: int) -> str:
+        """Before digits it is short for "number"."""
+        return tags.NOUN if self.words[i + 1].isdigit() else tags.NO
+
+    def all(self, i: int) -> str:
+        """A determiner in "all the cubes", a noun in "all but one", else as in "all black"."""
+        previous, following = self.tags[i - 1], self.tags[i + 1]
+        if following == tags.OF and self.tags[i + 2] != tags.PRONOUN:
+            self.tags[i + 1] = tags.DETERMINER
+            return tags.DETERMINER
+        if previous == tags.STOP and following not in _NOMINAL + tags.DETERMINER + tags.DOUBTFUL:
+            if not self.noun_follows(i) and following != tags.PRESENT_FORM:
+                return tags.NOUN
+        if previous == tags.STOP or following in (tags.DETERMINER, tags.DOUBTFUL):
+            return tags.DETERMINER
+        is_plural = any(map(lexicon.is_plural, self.words[i + 1 : i + 4]))
+        is_worn = self.words[i - 1] in lexicon.CLOTHED_IN
+        return tags.DETERMINER if is_plural and not is_worn else tags.NUMBER
+
+    def doubtful(self, i: int) -> str:
+        word, following = self.words[i], self.tags[i + 1]
+        if word == "besides":
+            return tags.EXCEPT if self.is_exception(i) else tags.PREPOSITION
+        if word == "than":  # "other cubes than the red one"
+            is_other = self.tags[i - 1] == tags.NOUN and "other" in self.words[max(0, i - 4) : i]
+            return tags.EXCEPT if is_other else tags.PREPOSITION
+        is_placed = following == tags.PLACE and self.tags[i + 2] == tags.OF
+        is_alone = (
+            following in tags.RELATIVE + tags.THAT + tags.PREPOSITION + tags.NOT + tags.COPULA
+        )
+        is_alone |= following in _PARTICIPIAL + tags.SUPERLATIVE and not self.noun_follows(i + 1)
+        return tags.NOUN if is_placed or is_alone else tags.DETERMINER
+
     def adverb(self, i: int) -> str:
         following = self.tags[i + 1]
+        if self.words[i] == "most" and self.words[i + 1] in ("to", "on", "towards", "in"):
+            return tags.SUPERLATIVE
         if self.tags[i - 1] in _NEEDS_NOUN or following in (tags.ADJECTIVE, tags.SUPERLATIVE):
             return tags.ADJECTIVE
         can_be_modified = following in (tags.NOUN, tags.MODIFYING_NOUN, tags.PAST_FORM)
@@ -214,6 +296,10 @@ class _Tagger:
         """Some places are things too: "the dog's back", "a white top"."""
         if self.words[i + 1] == "than":
             return tags.PREPOSITION
+        if self.words[i] == "right" and self.tags[i - 1] in _BEFORE_ADVERB:
+            is_in = self.words[i + 1 : i + 4] in (["in", "front", "of"], ["in", "the", "middle"])
+            if is_in or self.words[i + 1] in lexicon.SHARPENED:
+                return tags.ADVERB
         if self.words[i] not in lexicon.PLACE_NOUNS or self.tags[i + 1] in _NOMINAL:
             return tags.PLACE
         opener = self.before_modifiers(i)
@@ -247,8 +333,10 @@ class _Tagger:
         of = i - 1 - (self.tags[i - 1] == tags.DETERMINER)
         place = of - 1 - (self.tags[of - 1] == tags.PARTITIVE)
         follows_place = self.tags[place] == tags.PLACE and self.tags[of] == tags.OF
-        if not follows_place or self.words[i - 1] in ("a", "an"):
+        if self.words[i - 1] in ("a", "an"):
             return tags.NOUN
+        if not follows_place:
+            return self.frame(i)
         start = self.before_modifiers(place)
         start -= self.tags[start] == tags.DETERMINER
         is_within = self.words[start] in ("in", "on", "at") or start < 0
@@ -258,13 +346,29 @@ class _Tagger:
         self.tags[place:i] = tags.PLACE * (i - place)
         return tags.PLACE
 
+    def frame(self, i: int) -> str:
+        """In "half out of the picture" it is the image itself, and no object."""
+        last = i - 1 - (self.words[i - 1] in ("the", "this"))
+        first = last - (self.words[last] == "of")
+        is_edge = self.words[first] in ("out", "off", "outside", "leaving", "entering")
+        is_edge |= self.words[last] in ("in", "into") and self.words[i] != "screen"
+        if not is_edge or self.tags[i + 1] in (tags.NOUN, tags.OF, tags.PRESENT_FORM):
+            return tags.NOUN
+        if self.words[first - 1] == "half":
+            self.tags[first - 1] = tags.ADVERB
+        self.tags[last + 1 : i] = tags.VIEWER * (i - last - 1)
+        return tags.VIEWER
+
     def camera(self, i: int) -> str:
-        """In "closest to the camera" it is the viewer, and no object."""
-        to = i - 1 - (self.tags[i - 1] == tags.DETERMINER)
-        if self.tags[to - 1] == tags.SUPERLATIVE and self.tags[to] == tags.PREPOSITION:
+        """In "closest to the camera" and "facing the camera" it is the viewer, and no object."""
+        to = i - 1 - (self.words[i - 1] == "the")
+        is_viewer = self.tags[to - 1] == tags.SUPERLATIVE and self.tags[to] == tags.PREPOSITION
+        if self.words[i] != "screen" and self.words[to] in lexicon.TOWARDS:
+            is_viewer |= self.words[to - 1] != "next" and self.tags[i + 1] != tags.NOUN
+        if is_viewer:
             self.tags[to + 1 : i] = tags.VIEWER * (i - to - 1)
             return tags.VIEWER
-        return tags.NOUN
+        return self.image(i) if self.words[i] == "screen" else tags.NOUN
 
     def that(self, i: int) -> str:
         following = self.tags[i + 1]
@@ -281,8 +385,11 @@ class _Tagger:
         return tags.DETERMINER if owns else tags.PRONOUN
 
     def apostrophe(self, i: int) -> str:
+        if self.words[i - 1] == "it" and self.tags[i - 2] in tags.PREPOSITIONS + tags.PARTICIPLE:
+            self.tags[i - 1] = tags.DETERMINER  # "on it's ear"
+            return tags.DETERMINER
         is_verb = self.tags[i - 1] in (tags.RELATIVE, tags.PRONOUN)
-        is_verb |= self.tags[i + 1] in (tags.DETERMINER, tags.PREPOSITION)
+        is_verb |= self.tags[i + 1] in (tags.DETERMINER, tags.PREPOSITION, tags.NOT)
         return tags.COPULA if is_verb else tags.POSSESSIVE
 
 
@@ -303,5 +410,9 @@ _RULES: dict[str, Callable[[_Tagger, int], str]] = {
     tags.CAMERA: _Tagger.camera,
     tags.THAT: _Tagger.that,
     tags.HER: _Tagger.her,
+    tags.NOT: _Tagger.negation,
+    tags.NO: _Tagger.no,
+    tags.ALL: _Tagger.all,
+    tags.DOUBTFUL: _Tagger.doubtful,
     tags.APOSTROPHE: _Tagger.apostrophe,
 }

@@ -28,6 +28,11 @@ ADVERB = "X"
 RELATIVE = "W"
 CONJUNCTION = "C"
 CORRELATIVE = "M"  # both, either
+NOT = "~"
+NO = "0"
+NON = "n"  # a negation within a noun phrase: "the non-red cube"
+EXCEPT = "E"
+ASIDE = "Y"  # "can only see"
 COMMA = ","
 STOP = "!"
 DROPPED = "_"  # fillers and most punctuation
@@ -42,11 +47,16 @@ CAMERA = "c"
 THAT = "t"
 HER = "h"
 APOSTROPHE = "p"
+ALL = "a"
+DOUBTFUL = "w"  # a word with a rule of its own: those, besides, than
 
-AMBIGUOUS = (
-    ING_FORM + PAST_FORM + PRESENT_FORM + MODIFYING_NOUN + IMAGE + CAMERA + THAT + HER + APOSTROPHE
-)
-MODIFIERS = ADJECTIVE + JOINER + NUMBER + RANK + SUPERLATIVE + PLACE
+# These are gone before the tagger starts.
+RESPELT = "r"
+CLOCK = "k"  # o'clock, 3pm
+
+AMBIGUOUS = ING_FORM + PAST_FORM + PRESENT_FORM + MODIFYING_NOUN + IMAGE + CAMERA
+AMBIGUOUS += THAT + HER + APOSTROPHE + ALL + DOUBTFUL
+MODIFIERS = ADJECTIVE + JOINER + NUMBER + RANK + SUPERLATIVE + PLACE + NON
 POSITIONS = PLACE + SUPERLATIVE + RANK
 VERBS = PARTICIPLE + FINITE_VERB
 PREPOSITIONS = PREPOSITION + OF

@@ -1,0 +1,74 @@
+"""Makes nodes of the "non-" and the "or" among a mention's own words."""
+
+from refexp_core.text.parser import lexicon, tags
+from refexp_core.text.parser.draft import Draft, Mention
+
+_DENIED = tags.pattern("JOINER? NON+ (?P<words> . (?: JOINER ADJECTIVE)*) JOINER?")
+_LIST = tags.pattern("""
+    ADJECTIVE++ (?: JOINER+ ADJECTIVE+)+
+    | (?P<opening> PREPOSITION DETERMINER?)? PLACE (?: JOINER PLACE)+
+""")
+_ITEM = tags.pattern("[ADJECTIVE PLACE]+")
+
+
+def split_adjectives(draft: Draft) -> None:
+    for mention in draft.mentions:  # grows meanwhile, since "non-red or blue" needs both steps
+        if draft.is_full():
+            return
+        _split_denials(draft, mention)
+        _split_alternatives(draft, mention)
+
+
+def _tags_of(draft: Draft, mention: Mention) -> str:
+    return "".join([draft.sentence.tags[i] for i in mention.words])
+
+
+def _split_denials(draft: Draft, mention: Mention) -> None:
+    """ "Non-red cubes" are cubes that are not red."""
+    words = draft.sentence.words
+    for match in reversed(list(_DENIED.finditer(_tags_of(draft, mention)))):
+        start, end = match.span("words")
+        if end > start + 1 and words[mention.words[start + 1]] != "or":
+            end = start + 1
+        link = draft.add_identity(mention, mention.words[start:end])
+        link.negated = match[0].count(tags.NON) % 2 == 1
+        end += match.string[end : end + 1] == tags.JOINER
+        del mention.words[match.start() : end]
+
+
+def _split_alternatives(draft: Draft, mention: Mention) -> None:
+    """ "Red or blue cubes" are cubes that are either."""
+    tagged = _tags_of(draft, mention)
+    for match in reversed(list(_LIST.finditer(tagged))):
+        spans = [item.span() for item in _ITEM.finditer(tagged, *match.span())]
+        items = [mention.words[start:end] for start, end in spans]
+        is_worn = tagged[match.start() - 1 : match.start()] == tags.PREPOSITION  # "in red or pink"
+        if (is_worn and tags.ADJECTIVE in match[0]) or not _are_alternatives(draft, mention, items):
+            continue
+        words = draft.sentence.words
+        is_parallel = lexicon.are_rivals(words[items[0][-1]], words[items[1][0]])
+        if is_parallel or len(items[0]) != len(items[-1]):  # "big | red or blue | metal cubes"
+            items[0], items[-1] = items[0][-1:], items[-1][:1]
+        opening = mention.words[slice(*match.span("opening"))] if match["opening"] else []
+        host = mention
+        if any(link.alternative and link.subject is mention for link in draft.links):
+            host = draft.add_identity(mention, []).object
+        for item in items:
+            draft.add_identity(host, opening + item).alternative = True
+        first = mention.words.index((opening or items[0])[0])
+        del mention.words[first : mention.words.index(items[-1][-1], first) + 1]
+
+
+def _are_alternatives(draft: Draft, mention: Mention, items: list[list[int]]) -> bool:
+    """ "Red and blue cubes" are of either colour, but "a red and blue cube" has both."""
+    words = draft.sentence.words
+    if words[items[-1][0] - 1] == "or":
+        return True
+    pair = words[items[0][-1]], words[items[1][0]]
+    if not lexicon.are_rivals(*pair) or set(pair) == {"black", "white"}:
+        return False
+    if mention.head < 0:
+        return mention.link is not None and mention.link.negated  # "except red and blue"
+    is_many = lexicon.is_plural(mention.noun) and mention.noun not in lexicon.MANY_COLOURED
+    is_many |= mention.determiner in lexicon.UNIVERSAL or mention.noun in lexicon.STAND_INS
+    return is_many and (items[0][0] < mention.head or mention.noun in lexicon.STAND_INS)

@@ -1,0 +1,159 @@
+"""Reads a mention's ordinal and its grammatical number out of its words."""
+
+from refexp_core.text.graph import Ordinal
+from refexp_core.text.parser import lexicon, tags
+from refexp_core.text.parser.draft import Mention
+from refexp_core.text.parser.sentence import Sentence
+
+_TOWARDS = "ADVERB? PREPOSITION+ (?: DETERMINER? [SUPERLATIVE PLACE]* PLACE | VIEWER+)"
+# "tallest", "far left", "furthest to the right", "closest to us"
+_SUPERLATIVE = tags.pattern(f"""
+    (?: PREPOSITION DETERMINER?)? (?P<direction> SUPERLATIVE+ (?: PLACE+ | {_TOWARDS})?)
+""")
+_LATER_DIRECTION = tags.pattern(_TOWARDS)  # "the furthest cube | to the right"
+# "from left", "on the right", "to last"
+_DIRECTION = tags.pattern("PREPOSITION DETERMINER? [SUPERLATIVE PLACE]+")
+_AFTER_RANK = tags.pattern("RANK NUMBER? ([SUPERLATIVE PLACE]+)")
+_PLACE = tags.pattern("(?: PREPOSITION DETERMINER?)? PLACE+")
+_COUNTING = tags.pattern("[POSITIONS NUMBER]")
+_SET_OPENING = tags.OF + tags.DETERMINER + tags.JOINER
+
+# The rank, the direction's indices, and the indices that are left for the text.
+_Split = tuple[int, list[int], list[int]]
+
+
+def split_ordinal(sentence: Sentence, mention: Mention) -> tuple[Ordinal | None, list[int]]:
+    """The mention's ordinal, and the indices of the words that it leaves."""
+    indices = mention.words
+    tagged = "".join([sentence.tags[i] for i in indices])
+    if mention.distance < 0 and not _COUNTING.search(tagged):
+        return None, indices
+    split = None
+    if mention.distance >= 0:
+        split = _by_distance(sentence, mention, tagged)
+    elif tags.RANK in tagged:
+        split = _by_rank(sentence, indices, tagged)
+    if split is None and tags.SUPERLATIVE in tagged:
+        split = _by_superlative(sentence, indices, tagged)
+    if split is None:
+        return _by_place(sentence, mention, tagged)
+    rank, direction, rest = split
+    count, rest = split_numeral(sentence, mention, rest)
+    ordinal = Ordinal(rank, sentence.phrase_of(direction), count or 1)
+    return ordinal, _without_one_of(sentence, rest)
+
+
+def _by_distance(sentence: Sentence, mention: Mention, tagged: str) -> _Split:
+    rank = mention.words[tagged.index(tags.RANK)] if tags.RANK in tagged else -1
+    rest = [i for i in mention.words if i not in (rank, mention.distance)]
+    return lexicon.rank_of(sentence.words[rank]) if rank >= 0 else 1, [mention.distance], rest
+
+
+def _by_rank(sentence: Sentence, indices: list[int], tagged: str) -> _Split | None:
+    rank = tagged.index(tags.RANK)
+    spans = [match.span() for match in _DIRECTION.finditer(tagged, rank)]
+    # "From the left" is surely the direction, and "in the top row" only if nothing else is.
+    spans.sort(key=lambda span: sentence.words[indices[span[1] - 1]] in ("row", "column"))
+    best = [span for span in spans if sentence.words[indices[span[0]]] == "from"]
+    adjacent = _AFTER_RANK.match(tagged, rank)  # "second tallest", "second left"
+    if adjacent and tags.SUPERLATIVE in adjacent[1] and not (best and best[0][0] > adjacent.end()):
+        best = []
+    value = lexicon.rank_of(sentence.words[indices[rank]])
+    if not best and tags.SUPERLATIVE in tagged and (adjacent or not spans):
+        others = indices[:rank] + indices[rank + 1 :]
+        _, direction, rest = _by_superlative(sentence, others, tagged.replace(tags.RANK, "", 1))
+        return value, direction, rest
+    for start, end in best or ([adjacent.span(1)] if adjacent else spans):
+        return value, indices[start:end], indices[:rank] + indices[rank + 1 : start] + indices[end:]
+    return None
+
+
+def _by_superlative(sentence: Sentence, indices: list[int], tagged: str) -> _Split:
+    match = _SUPERLATIVE.search(tagged)
+    assert match is not None
+    direction, after = indices[match.start("direction") : match.end()], indices[match.end() :]
+    word = sentence.words[direction[-1]]
+    if word in lexicon.NEED_DIRECTION and (later := _LATER_DIRECTION.search(tagged[match.end() :])):
+        opening = sentence.words[after[later.start()]]
+        if opening in ("to", "from") or (opening == "on" and word not in lexicon.NEAR):
+            direction += after[later.start() : later.end()]
+            del after[later.start() : later.end()]
+    return 1, direction, indices[: match.start()] + after
+
+
+def _by_place(
+    sentence: Sentence, mention: Mention, tagged: str
+) -> tuple[Ordinal | None, list[int]]:
+    """ "The cube on the left" is the leftmost one; "a cube" or "the cubes" there are any."""
+    indices, words = mention.words, sentence.words
+    match = _PLACE.search(tagged)
+    if match is None or mention.determiner in lexicon.INDEFINITE:
+        return None, indices
+    start, end = match.span()
+    place = [words[i] for i in indices[start:end]]
+    middle = lexicon.SIDES.isdisjoint(place)
+    if middle and lexicon.MIDDLES.isdisjoint(place):
+        return None, indices
+    if tagged[start] == tags.PREPOSITION and place[0] not in lexicon.AT:  # "with back to us"
+        return None, indices
+    count, rest = 0, indices
+    if tags.NUMBER in tagged or words[mention.head] in lexicon.NUMERALS:
+        count, rest = split_numeral(sentence, mention, indices)
+    if tags.OF in tagged and _picks_from_set(
+        sentence, indices[end:]
+    ):  # "the left one of the cubes"
+        rest = _without_one_of(sentence, [i for i in rest if i not in indices[start:end]])
+        return Ordinal(1, " ".join(place), count or 1, middle), rest
+    is_bare = mention.head < 0 and mention.link is None and tagged[0] == tags.PLACE  # "middle"
+    if not (count or is_bare) and grammatical_number(sentence, mention) != "singular":
+        return None, indices
+    return Ordinal(1, " ".join(place), count or 1, middle, True), rest
+
+
+def _picks_from_set(sentence: Sentence, indices: list[int]) -> bool:
+    opening = sentence.words[indices[0]] if indices else ""
+    is_counted = opening in ("one", "of") or opening in lexicon.NUMERALS
+    return is_counted and lexicon.is_plural(sentence.words[indices[-1]])
+
+
+def split_numeral(
+    sentence: Sentence, mention: Mention, indices: list[int]
+) -> tuple[int, list[int]]:
+    """How many objects the mention names, or 0, and the indices without that numeral."""
+    is_plural = lexicon.is_plural(mention.noun)
+    for place, i in enumerate(indices):
+        word = sentence.words[i]
+        if sentence.tags[i] == tags.OF:  # "the largest of the three cubes" is one
+            break
+        if sentence.tags[i] not in (tags.NUMBER, tags.NOUN) or lexicon.numeral_of(word) < 2:
+            continue
+        # Digits without a plural are more often a label or a rank: "player 12", "2 from left".
+        stands_alone = word in lexicon.NUMERALS and (i == mention.head or mention.head < 0)
+        if stands_alone or (is_plural and i < mention.head):
+            rest = _without_one_of(sentence, indices[:place] + indices[place + 1 :])
+            return lexicon.numeral_of(word), rest
+    return 0, indices
+
+
+def grammatical_number(sentence: Sentence, mention: Mention) -> str | None:
+    noun = mention.noun
+    if mention.determiner in lexicon.UNIVERSAL or noun in lexicon.STAND_INS:
+        return "plural"
+    if not noun or mention.members or noun.endswith("(s)"):
+        return None
+    if not lexicon.is_plural(noun):
+        return "singular"
+    is_one_of = any(sentence.words[i] == "one" for i in mention.words if i < mention.head)
+    return "singular" if is_one_of else "plural"
+
+
+def _without_one_of(sentence: Sentence, indices: list[int]) -> list[int]:
+    """Drops the "one of the three" that remains of "the second one of the three balls"."""
+    start = 0
+    if len(indices) > 1 and sentence.words[indices[0]] in ("one", "ones"):
+        start = int(sentence.tags[indices[1]] == tags.OF)
+    skipped = _SET_OPENING
+    while start < len(indices) and sentence.tags[indices[start]] in skipped:
+        skipped += tags.NUMBER * (sentence.tags[indices[start]] == tags.OF)
+        start += 1
+    return indices[start:]

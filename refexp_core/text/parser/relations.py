@@ -1,0 +1,240 @@
+"""The rules for a relation, with its object or without one."""
+
+from refexp_core.text.parser import attachment, coordination, lexicon, tags
+from refexp_core.text.parser.converses import converse_of
+from refexp_core.text.parser.draft import Link, Mention
+from refexp_core.text.parser.reader import Reader
+from refexp_core.text.parser.sentence import Chunk
+
+
+class Relations(Reader):
+    def relation(self, chunk: Chunk) -> bool:
+        """False if the relation says nothing itself, as the "with" of "without smiling"."""
+        ahead, context = self.ahead, self.context
+        if ahead[-1].kind in ("correlative", "negation") and not self._read_determiner(chunk):
+            return False
+        target = ahead[-1]
+        if target.kind == "conjunction" and self._shares_object(chunk):
+            self._relate_twice(chunk)
+        elif target.kind == "noun" or self._stands_for_noun(chunk, target):
+            self._relate(chunk, ahead.pop(), self.draft.antecedent_of(target))
+        elif target.kind == "pronoun" and self._points_back(target):
+            self._relate(chunk, ahead.pop(), context.antecedent or context.subject)
+        elif target.kind == "relative" and self._is_fronted(chunk, target):
+            opening = self.sentence.phrase(chunk.start, ahead.pop().end)
+            self.open_clause(context.latest, opening, ahead.pop())
+        elif target.kind in ("modifiers", "viewer"):
+            self._place(chunk, ahead.pop())
+        else:
+            self._objectless(chunk)
+        return True
+
+    def _points_back(self, pronoun: Chunk) -> bool:
+        return self.sentence.words[pronoun.start] not in lexicon.PEOPLE
+
+    def _read_determiner(self, chunk: Chunk) -> bool:
+        """Reads the word before the object in "near either a cup or …" and "with no hat"."""
+        ahead, context, words = self.ahead, self.context, self.sentence.words
+        is_with = self.sentence.phrase(chunk.start, chunk.end) == "with"
+        if ahead[-1].kind == "correlative":
+            if ahead[-2].kind == "noun":
+                ahead.pop()
+            elif (ahead[-2].kind, ahead[-3].kind) == ("negation", "noun"):  # "neither"
+                ahead.pop()
+                context.read_cue(ahead.pop())
+        elif words[ahead[-1].start] == "no":
+            if ahead[-2].kind not in ("noun", "modifiers"):
+                return not is_with
+            takes_object = self.sentence.tags[chunk.end - 1] in tags.PREPOSITIONS
+            takes_object &= words[chunk.end - 1] not in lexicon.PARTICLES
+            verb = words[chunk.end - 1]
+            if takes_object or verb in lexicon.TRANSITIVE or verb in lexicon.HAVING:
+                context.read_cue(ahead.pop())
+                target = ahead.pop()
+                is_excluded = is_with and self.is_excluded(context.subject, target)
+                ahead.append(target)
+                return not is_excluded
+        return True
+
+    def _shares_object(self, chunk: Chunk) -> bool:
+        """As in "behind and to the left of the ball"."""
+        second = -2 - (self.ahead[-2].kind == "negation")
+        return (
+            self.context.inner_subject is None
+            and self.sentence.tags[chunk.end - 1] in tags.PREPOSITIONS
+            and self.sentence.words[chunk.end - 1] not in lexicon.PARTICLES
+            and (self.ahead[second].kind, self.ahead[second - 1].kind) == ("relation", "noun")
+        )
+
+    def _relate_twice(self, chunk: Chunk) -> None:
+        context, cues = self.context, [self.ahead.pop()]
+        if self.ahead[-1].kind == "negation":
+            cues.append(self.ahead.pop())
+        second, target = self.ahead.pop(), self.ahead.pop()
+        relation = self._relation_words(chunk)
+        if relation.endswith(("left", "right")):  # "left or right of"
+            relation += " of"
+        first = Link(context.host(chunk), self.draft.new_mention(), relation)
+        first.relative = "relative" in context.cues
+        self.add(first, target)
+        context.close_pair(first.subject)
+        context.cues, context.negated = {}, False
+        for cue in cues:
+            context.read_cue(cue)
+        link = Link(first.subject, first.object, self._relation_words(second))
+        coordination.join(self.draft, context, link, first)
+        self.draft.add_link(link)
+
+    def _stands_for_noun(self, relation: Chunk, target: Chunk) -> bool:
+        """Whether adjectives name an object: "next to the blonde", but not "in the red"."""
+        words = self.sentence.words
+        if target.kind != "modifiers" or words[relation.end - 1] == "in":
+            return False
+        tagged = self.sentence.tags[target.start : target.end]
+        if tagged[0] != tags.DETERMINER or tags.PLACE in tagged:
+            return False
+        if tagged[-1] == tags.SUPERLATIVE:  # "behind the largest"
+            is_landmark = not lexicon.LANDMARKS.isdisjoint(words[relation.start : relation.end])
+            return is_landmark and self.ahead[-2].kind != "comma"
+        return tagged[-1] in (tags.ADJECTIVE, tags.NUMBER)
+
+    def _is_fronted(self, relation: Chunk, pronoun: Chunk) -> bool:
+        """As in "the table on which a cup stands"."""
+        return (
+            self.sentence.tags[relation.start] in tags.PREPOSITIONS
+            and self.sentence.words[pronoun.start] in ("which", "whom")
+            and self.ahead[-2].kind == "noun"
+        )
+
+    def _relate(self, chunk: Chunk, target: Chunk, earlier: Mention | None) -> None:
+        """Links the relation's host to `earlier`, or else to a new mention of `target`."""
+        context, words = self.context, self.sentence.words
+        host, relation = context.host(chunk), self._relation_words(chunk)
+        if earlier is not None and earlier in host.chain():
+            self._refer_back(host, chunk, target)
+            return
+        if relation == "with" and words[target.end - 1] in lexicon.WORN:
+            host = attachment.of_worn(host)
+        elif host.link and host.link.negated and host.link.relation in lexicon.HAVING:
+            if earlier is None and not context.cues and relation != "of":
+                host = host.link.subject  # what is missing is nowhere: "man with no bag by a car"
+        link = Link(host, earlier or self.draft.new_mention(), relation)
+        link.relative = "relative" in context.cues
+        link.verbal = self.sentence.tags[chunk.start] in tags.VERBS + tags.ADVERB
+        if not lexicon.DISTANCES.isdisjoint(words):
+            self._measure_from(link, chunk)
+        if words[target.start] in ("all", "every", "each", "everything"):
+            self._hold_of_all(link)
+        if earlier is None:
+            self.add(link, target)
+            if "between" in relation and not link.anchor and self.ahead[-1].kind != "conjunction":
+                self._between_several(link)
+        else:
+            coordination.join(self.draft, context, link)
+            self.draft.add_link(link)
+            context.latest = earlier if self.ahead[-1].kind == "relative" else host
+
+    def _between_several(self, link: Link) -> None:
+        """ "Between the cubes" is between two of them, unless an "and" is still to come."""
+        goes_on = "and" in self.sentence.words[link.object.head :]
+        is_two = "two" in [self.sentence.words[i] for i in link.object.words]
+        if is_two or (lexicon.is_plural(link.object.noun) and not goes_on):
+            link.second = link.object
+
+    def _hold_of_all(self, link: Link) -> None:
+        """What is left of every cube is right of none."""
+        if converse := converse_of(link.relation):
+            link.relation, link.negated = converse, True
+
+    def _measure_from(self, link: Link, chunk: Chunk) -> None:
+        """Makes an anchor of the door in "the cube closest to" and "the closest cube to" it."""
+        words, tagged, host = self.sentence.words, self.sentence.tags, link.subject
+        found = [i for i in range(chunk.start, chunk.end) if words[i] in lexicon.DISTANCES]
+        is_early = not found and link.relation in ("to", "from", "away from")
+        if is_early:
+            link.subject = host = next(
+                (m for m in host.chain() if any(words[i] in lexicon.DISTANCES for i in m.words)),
+                host,
+            )
+            if not self.context.cues and (denied := host.last_modifier) and denied.identity:
+                link.subject = host = denied.object  # "not second closest | to"
+            found = [i for i in host.words if words[i] in lexicon.DISTANCES]
+        if not found or words[chunk.end - 1] not in ("to", "from", words[found[0]]):
+            return
+        if words[found[0]].endswith("er") and "than" in words[chunk.start :]:
+            return
+        is_ranked = any(tagged[i] == tags.SUPERLATIVE and i != found[0] for i in host.words)
+        if self.context.cues and self.needs_node(host):
+            link.subject = self.add_identity(host)
+        elif is_ranked or host.distance >= 0:
+            return
+        if is_early:
+            link.relation = f"{words[found[0]]} {link.relation}"
+        link.subject.distance, link.anchor = found[0], True
+        self.context.cues, self.context.negated = {}, False
+
+    def _refer_back(self, host: Mention, relation: Chunk, pronoun: Chunk) -> None:
+        """In "a plate with sauce on it" an edge back would close a cycle, so one edge says both."""
+        link, words = host.link, self.sentence.phrase(relation.start, pronoun.end)
+        if link is None or link.identity or link.anchor:
+            self.predicate(host, relation.start, pronoun.end)
+            return
+        converse = converse_of(words) or converse_of(self._relation_words(relation))
+        if converse and link.relation in lexicon.HAVING:
+            link.relation = converse
+        else:
+            link.relation += " " + words
+        link.negated ^= self.context.negated
+        self.context.latest = link.subject
+
+    def _relation_words(self, chunk: Chunk) -> str:
+        start = chunk.start
+        same = self.sentence.tags.find(tags.SAME, start, chunk.end)
+        if same > 0 and lexicon.LIGHT_WORDS.issuperset(self.sentence.words[start:same]):
+            start = same
+        return self.sentence.phrase(start, chunk.end)
+
+    def _place(self, chunk: Chunk, target: Chunk) -> None:
+        """A relation to something that is no object: "on the left", "in red", "facing us"."""
+        tagged, words, context = self.sentence.tags, self.sentence.words, self.context
+        if words[chunk.start] == "from" and not context.cues:
+            for mention in context.latest.chain():
+                ranked = [
+                    each
+                    for each in mention.members or (mention,)
+                    if tags.RANK in [tagged[i] for i in each.words]
+                ]
+                for each in ranked:
+                    self.describe(each, chunk.start, target.end)
+                if ranked:
+                    return
+            if (
+                tagged[chunk.start : target.end + 1]
+                == tags.PREPOSITION + tags.PLACE + tags.RELATIVE
+            ):
+                return  # "the cubes from front that …" has a direction but no rank
+        link = context.latest.link
+        if words[target.start] in ("its", "their") and link and link.relation in lexicon.HAVING:
+            if converse_of(self.sentence.phrase(chunk.start, target.end)):
+                self._refer_back(context.latest, chunk, target)  # "with a ball to its left"
+                return
+        is_place = tags.PLACE in tagged[target.start : target.end] or target.kind == "viewer"
+        is_place &= target.kind != "viewer" or tagged[chunk.start] != tags.PARTICIPLE
+        self.predicate(context.host(chunk, is_place), chunk.start, target.end)
+
+    def _objectless(self, chunk: Chunk) -> None:
+        """A verb that describes its subject, or that ends a clause: "that the man is holding"."""
+        context, cues = self.context, self.context.cues
+        link = context.inner_subject.link if context.inner_subject else None
+        is_finite = "copula" in cues or self.sentence.tags[chunk.start] == tags.FINITE_VERB
+        is_finite |= self.ahead[-1].kind == "stop" and link is not None and link.relation == "that"
+        if link is None or not link.relative or not is_finite or "relative" in cues:
+            self.predicate(context.host(chunk), chunk.start, chunk.end)
+            return
+        verb = self.sentence.phrase(chunk.start, chunk.end)
+        converse = converse_of(verb) if link.relation in ("that", "which") else None
+        opening = [link.relation, cues["copula"]] if "copula" in cues else [link.relation]
+        link.relation = converse or " ".join([*opening, verb])
+        link.negated ^= context.negated
+        context.latest, context.inner_subject = link.subject, None
+        context.has_main_verb = True

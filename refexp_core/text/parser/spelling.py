@@ -1,0 +1,62 @@
+"""Reads contractions, paraphrases and misspelt words of position as the words that rules know."""
+
+import re
+import tomllib
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+_RESPELLINGS = {
+    tuple(spelling.split("_")): words.split()
+    for words, spellings in tomllib.loads((_FOLDER / "respellings.toml").read_text("utf-8")).items()
+    for spelling in spellings.split()
+}
+_LONGEST = max(map(len, _RESPELLINGS))
+PHRASE_STARTS = frozenset(phrase[:2] for phrase in _RESPELLINGS if len(phrase) > 1)
+
+_CORRECTED = (
+    *("left", "right", "front", "middle", "bottom", "center", "corner", "behind", "between"),
+    *("closest", "nearest", "farthest", "furthest", "leftmost", "rightmost", "second", "third"),
+    *("background", "foreground", "largest", "biggest", "smallest"),
+)
+# English words that are one slip from those.
+_REAL_WORDS = re.compile(
+    "let|lefty?s?|righty?s?|font|fronts|muddle|meddle|bottoms|center[sa]|canter|corne[adt]|corners"
+    "|coroner|closets?|closes|neatest|seconds|thirds|largess|boggest"
+)
+_HYPHENATED = re.compile(r"(non|not)-(.+)|(second|third|fourth|fifth|2nd|3rd|[4-9]th)-(.+st)")
+
+
+def respelt(word: str) -> list[str] | None:
+    """What a word that is in no word list stands for, if for anything else."""
+    if (word,) in _RESPELLINGS:
+        return _RESPELLINGS[word,]
+    if parts := _HYPHENATED.fullmatch(word):
+        return [part for part in parts.groups() if part]
+    for meant in _CORRECTED:
+        if word[0] == meant[0] and _is_slip(word, meant) and not _REAL_WORDS.fullmatch(word):
+            return [meant]
+    return None
+
+
+def _is_slip(word: str, meant: str) -> bool:
+    """One letter too many, too few or swapped; or, in a long word, a wrong one."""
+    if abs(len(word) - len(meant)) > 1 or word == meant:
+        return False
+    same = 0
+    while word[same : same + 1] == meant[same : same + 1] != "":
+        same += 1
+    typed, wanted = word[same:], meant[same:]
+    return (
+        typed[1:] == wanted
+        or typed == wanted[1:]
+        or typed[1::-1] + typed[2:] == wanted
+        or (typed[1:] == wanted[1:] and len(meant) > 5)
+    )
+
+
+def phrase_at(tokens: list[str], start: int) -> tuple[list[str], int] | None:
+    """The words for the longest respelt phrase at `start`, and where that phrase ends."""
+    for end in range(min(start + _LONGEST, len(tokens)), start + 1, -1):
+        if words := _RESPELLINGS.get(tuple(tokens[start:end])):
+            return words, end
+    return None
