@@ -37,10 +37,12 @@ def parse_or_none(text: str) -> LanguageGraph | None:
         return None
     if tags.JOINER in sentence.tags or tags.NON in sentence.tags:
         split_adjectives(draft)
+    if len(draft.mentions) == 1:
+        return assemble(draft, tokens, referent)
     _check_size(len(draft.mentions), len(draft.links))
-    if draft.links or builder.context.antecedent:
-        resolve_anaphora(draft)
+    resolve_anaphora(draft)
     graph = assemble(draft, tokens, referent)
+    draft.unlink()
     _check_size(len(graph.nodes), len(graph.edges))
     is_tree = builder.context.antecedent is None and len(graph.edges) < len(graph.nodes)
     return graph if is_tree or _has_order(graph) else None
@@ -77,7 +79,7 @@ def single_node(text: str) -> LanguageGraph:
     sentence = Sentence(tokens)
     head = next(iter(sentence.words or tokens), "")
     if tags.NOUN in sentence.tags:
-        for chunk in split_chunks(sentence):
+        for chunk in reversed(split_chunks(sentence.tags)):
             if chunk.kind == "noun":
                 head = sentence.words[find_head(sentence, chunk.start, chunk.end)]
                 break

@@ -1,5 +1,6 @@
 """Makes nodes of the "non-" and the "or" among a mention's own words."""
 
+from refexp_core.errors import MAX_NODES
 from refexp_core.text.parser import lexicon, tags
 from refexp_core.text.parser.draft import Draft, Mention
 
@@ -13,20 +14,18 @@ _ITEM = tags.pattern("[ADJECTIVE PLACE]+")
 
 def split_adjectives(draft: Draft) -> None:
     for mention in draft.mentions:  # grows meanwhile, since "non-red or blue" needs both steps
-        if draft.is_full():
+        if len(draft.mentions) > MAX_NODES:
             return
-        _split_denials(draft, mention)
-        _split_alternatives(draft, mention)
-
-
-def _tags_of(draft: Draft, mention: Mention) -> str:
-    return "".join([draft.sentence.tags[i] for i in mention.words])
+        if tags.NON in draft.sentence.tags:
+            _split_denials(draft, mention)
+        if len(mention.words) > 2:
+            _split_alternatives(draft, mention)
 
 
 def _split_denials(draft: Draft, mention: Mention) -> None:
     """ "Non-red cubes" are cubes that are not red."""
     words = draft.sentence.words
-    for match in reversed(list(_DENIED.finditer(_tags_of(draft, mention)))):
+    for match in reversed(list(_DENIED.finditer(draft.sentence.tags_of(mention.words)))):
         start, end = match.span("words")
         if end > start + 1 and words[mention.words[start + 1]] != "or":
             end = start + 1
@@ -38,7 +37,7 @@ def _split_denials(draft: Draft, mention: Mention) -> None:
 
 def _split_alternatives(draft: Draft, mention: Mention) -> None:
     """ "Red or blue cubes" are cubes that are either."""
-    tagged = _tags_of(draft, mention)
+    tagged = draft.sentence.tags_of(mention.words)
     for match in reversed(list(_LIST.finditer(tagged))):
         spans = [item.span() for item in _ITEM.finditer(tagged, *match.span())]
         items = [mention.words[start:end] for start, end in spans]

@@ -5,15 +5,19 @@ from dataclasses import replace
 from refexp_core.text.parser import lexicon, ordinals, tags
 from refexp_core.text.parser.draft import IDENTITY, Draft, Link, Mention
 
+_ANAPHORS = lexicon.ONES | lexicon.OTHERS
+
 
 def resolve_anaphora(draft: Draft) -> None:
-    picks = [m for m in draft.mentions if _picks_from_host(draft, m)]
+    picks = [k.object for k in draft.links if k.identity and _picks_from_host(draft, k.object)]
+    if not picks and _ANAPHORS.isdisjoint(draft.sentence.words):
+        return
     for mention in draft.mentions:
         if mention in picks:
             _copy_host(draft, mention, picks)
         elif mention.noun in lexicon.ONES:
             _borrow_noun(draft, mention)
-    for mention in draft.mentions:
+    for mention in () if lexicon.OTHERS.isdisjoint(draft.sentence.words) else draft.mentions:
         _exclude_antecedent(draft, mention)
 
 
@@ -44,10 +48,10 @@ def _copy_host(draft: Draft, mention: Mention, picks: list[Mention]) -> None:
 
 def _borrow_noun(draft: Draft, mention: Mention) -> None:
     """ "The cube behind the red one" is behind a cube."""
-    if mention.link and (mention.link.identity or mention.noun == "others"):
+    if mention.link and (mention.link.identity or mention.noun in lexicon.OTHERS):
         return
     words = draft.sentence.words
-    if mention.words[-1:] == mention.words[:1] == [mention.head] and not mention.determiner:
+    if mention.words == [mention.head] and not mention.determiner:
         return  # "no one"
     if words[mention.head + 1 : mention.head + 2] in (["side"], ["end"], ["corner"], ["edge"]):
         return
@@ -68,7 +72,7 @@ def _insert(draft: Draft, mention: Mention, words: list[int]) -> None:
     """Puts `words` in place of the mention's "one", or after its own."""
     if words and mention.noun in lexicon.ONES and mention.head in mention.words:
         place = mention.words.index(mention.head)
-        keeps = draft.sentence.words[mention.head] == "others"
+        keeps = mention.noun in lexicon.OTHERS
         mention.words[place + keeps : place + 1] = words
     else:
         mention.words += words

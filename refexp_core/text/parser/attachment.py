@@ -30,6 +30,9 @@ class Context:
             self.negated = False  # "red or not", "no, the left one"
         self.cues[chunk.kind] = word
 
+    def forget_cues(self) -> None:
+        self.cues, self.negated = {}, False
+
     def start_sentence(self, subject: Mention) -> None:
         self.antecedent, self.subject = self.subject, subject
         self.inner_subject, self._open_pairs, self._list_host = None, [], None
@@ -47,6 +50,7 @@ class Context:
             host = self.host_of_conjunct(word, tag == tags.PARTICIPLE and "copula" not in cues)
         elif "relative" in cues:
             host = of_relative_clause(self.latest, cues["relative"])
+            host = self._agreeing(host, cues.get("copula", word))
         elif tag == tags.FINITE_VERB or cues.get("copula", "being") != "being":
             host, self.inner_subject = self.inner_subject or self.subject, None
             self.has_main_verb = True
@@ -60,6 +64,16 @@ class Context:
             host = _of_preposition(self.latest, word)
         if "correlative" in cues:
             self._open_pairs.append(host)
+        return host
+
+    def _agreeing(self, host: Mention, verb: str) -> Mention:
+        """In "the cubes behind the ball that are red" the verb's number rules the ball out."""
+        if host.link is None or verb not in ("is", "has", "are", "have"):
+            return host
+        for mention in host.chain():
+            is_one_of = any(self.sentence.tags[i] == tags.OF for i in mention.words)
+            if is_one_of or lexicon.agrees(mention.noun, verb in ("are", "have")):
+                return mention
         return host
 
     def host_of_conjunct(self, word: str = "", is_participle: bool = False) -> Mention:

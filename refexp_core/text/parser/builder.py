@@ -1,13 +1,13 @@
 """Builds a draft graph from a sentence's chunks, from left to right."""
 
+from refexp_core.errors import MAX_NODES
 from refexp_core.text.parser import tags
 from refexp_core.text.parser.noun_phrases import NounPhrases
+from refexp_core.text.parser.reader import END
 from refexp_core.text.parser.relations import Relations
-from refexp_core.text.parser.sentence import Chunk
+from refexp_core.text.parser.sentence import CUES, Chunk
 
-_CUES = {
-    *("copula", "relative", "conjunction", "correlative", "comma", "stop", "negation", "exception")
-}
+_CUES = frozenset(CUES.values())
 
 
 class GraphBuilder(NounPhrases, Relations):
@@ -15,8 +15,8 @@ class GraphBuilder(NounPhrases, Relations):
 
     def build(self) -> None:
         """Reads to the end, or until there are more mentions than a graph may have."""
-        context, ahead = self.context, self.ahead
-        while len(ahead) > self.PADDING and not self.draft.is_full():
+        context, ahead, mentions = self.context, self.ahead, self.draft.mentions
+        while ahead[-1] is not END and len(mentions) <= MAX_NODES:
             chunk = ahead.pop()
             kind = chunk.kind
             if kind in _CUES:
@@ -40,7 +40,8 @@ class GraphBuilder(NounPhrases, Relations):
             else:
                 is_place = self.sentence.tags[chunk.end - 1] in tags.POSITIONS
                 self.predicate(context.host(chunk, is_place), chunk.start, chunk.end)
-            context.cues, context.negated = {}, False
+            if context.cues:
+                context.forget_cues()
 
     def _lacks_noun(self, chunk: Chunk) -> bool:
         """As in "the leftmost cube and | the rightmost" and "all except | the largest"."""

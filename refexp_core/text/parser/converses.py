@@ -11,6 +11,13 @@ _OPPOSITES = [
     ("taller than", "shorter than"),
 ]
 _CONVERSES = {b: a for a, b in _OPPOSITES} | dict(_OPPOSITES)
+# What it is to be not as big as something.
+FALLS_SHORT = {
+    "as big as": "smaller than",
+    "as large as": "smaller than",
+    "as small as": "larger than",
+    "as tall as": "shorter than",
+}
 _SIDE = re.compile(r"(?:(?:to|on) (?:the|its|their) )?(left|right)(?: hand)?(?: side)?(?: of)?")
 
 

@@ -168,7 +168,8 @@ def _add_member(draft: Draft, union: Mention, member: Mention) -> None:
 
 def _share_adjectives(draft: Draft, first: Mention, added: Mention) -> None:
     """In "red cubes and balls" the balls are red too."""
-    if len(added.words) == 1 and not added.determiner and "(s)" not in added.noun:
+    is_bare = len(added.words) == 1 and not added.determiner
+    if is_bare and first.noun not in lexicon.GENERIC and "(s)" not in added.noun:
         shared = tags.ADJECTIVE + tags.JOINER + tags.NON + tags.SUPERLATIVE
         tagged = draft.sentence.tags
         added.words[:0] = [i for i in first.words if i < first.head and tagged[i] in shared]

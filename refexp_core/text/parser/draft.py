@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from refexp_core.errors import MAX_NODES
 from refexp_core.text.parser import tags
 from refexp_core.text.parser.sentence import Chunk, Sentence, find_head, split_possessors
 
@@ -67,8 +66,10 @@ class Draft:
         self.mentions.append(Mention())
         return self.mentions[-1]
 
-    def is_full(self) -> bool:
-        return len(self.mentions) > MAX_NODES
+    def unlink(self) -> None:
+        """Breaks the cycles, which would leave every draft to the slow garbage collector."""
+        for mention in self.mentions:
+            mention.link = mention.last_modifier = mention.union = None
 
     def has_noun(self, mention: Mention) -> bool:
         return mention.head >= 0 and self.sentence.tags[mention.head] == tags.NOUN
@@ -104,21 +105,29 @@ class Draft:
 
     def name(self, mention: Mention, chunk: Chunk) -> None:
         """Gives `mention` the noun phrase's words. Owners, as in "the man's hat", hang from it."""
+        if not self.sentence.has_owner:
+            self._name(mention, chunk.start, chunk.end)
+            return
         for start, end in reversed(split_possessors(self.sentence, chunk.start, chunk.end)):
             if end < chunk.end:
                 owned, mention = mention, self.new_mention()
                 self.introduce(Link(owned, mention, "'s"))
-            first = self._skip_determiners(start, end)
-            if first > start:
-                mention.determiner = self.sentence.words[start]
-            mention.words += range(first, end)
-            mention.head = find_head(self.sentence, start, end)
-            mention.noun, mention.described_from = self.sentence.words[mention.head], -1
+            self._name(mention, start, end)
+
+    def _name(self, mention: Mention, start: int, end: int) -> None:
+        sentence, head = self.sentence, end - 1
+        if sentence.tags[start] == tags.DETERMINER and start < head:
+            mention.determiner = sentence.words[start]
+            start = self._skip_determiners(start, end)
+        if start < head and sentence.tags.find(tags.NOUN, start) < head:
+            head = find_head(sentence, start, end)
+        mention.words += range(start, end)
+        mention.head, mention.noun, mention.described_from = head, sentence.words[head], -1
 
     def describe(self, mention: Mention, start: int, end: int) -> None:
         """Adds words that are no node of their own to the mention's text."""
         start = self._skip_determiners(start, end)
-        if mention.words and self.sentence.tags[start - 1] == tags.CONJUNCTION:
+        if mention.described_from >= 0 and self.sentence.tags[start - 1] == tags.CONJUNCTION:
             start -= 1
         mention.described_from = len(mention.words)
         mention.words += range(start, end)

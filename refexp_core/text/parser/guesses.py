@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise
 
 from refexp_core.text.parser import lexicon, spelling, tags
 
 _ANY_PHRASE_STARTS = lexicon.PHRASE_STARTS | spelling.PHRASE_STARTS
+_BEFORE_OPENER = tags.DROPPED + tags.COMMA
 _LATER_SENTENCE = tags.pattern("STOP (?= .)")
 _NOUN_PHRASE_STARTS = tags.DETERMINER + tags.NUMBER + tags.VIEWER + tags.CORRELATIVE + tags.ALL
 # "in the picture" says nothing, but "half in the picture" does.
@@ -15,29 +16,42 @@ _IN_THE_IMAGE = tags.pattern(
 )
 # The set that a superlative picks from: "of the three", "out of all", "among the four cubes".
 _OF_THE_SET = tags.pattern("""
-    (?P<of> PREPOSITION? OF | PREPOSITION)
-    (?: DETERMINER? (?P<size> NUMBER) | (?P<all> ALL) | (?= DETERMINER))
+    (?P<of> PREPOSITION? [OF AMONG]) (?: DETERMINER? (?P<size> NUMBER) | (?P<all> ALL))?
 """)
+_NEEDS_CARE = tags.pattern("""
+    [DROPPED CLOCK IMAGE APOSTROPHE AMONG] | STOP . | PREPOSITION OF | ^ OF
+    | OF DETERMINER? [NUMBER ALL]
+""")
+_needs_care = tags.cached(_NEEDS_CARE.search)
 _NOUN_AHEAD = tags.pattern("DETERMINER? [ADJECTIVE MODIFYING_NOUN PAST_FORM]* [NOUN PRESENT_FORM]")
 _PICKS = tags.pattern("[POSITIONS]")
 _HOUR = re.compile(r"(?:1[0-2]|[1-9])(?::[0-5]\d)?")
 
 
-def guess_tags(tokens: list[str]) -> tuple[list[str], list[str], Sequence[int]]:
+def guess_tags(tokens: list[str]) -> tuple[list[str], str, Sequence[int]]:
     """The words that count, the guess at each one's tag, and its position among the tokens."""
     words, guesses = tokens, list(map(lexicon.tag_of, tokens))
     positions: Sequence[int] = range(len(tokens))
-    has_phrase = not _ANY_PHRASE_STARTS.isdisjoint(pairwise(tokens))
-    if tags.RESPELT in guesses or (
-        has_phrase and not spelling.PHRASE_STARTS.isdisjoint(pairwise(tokens))
-    ):
+    starts = _ANY_PHRASE_STARTS.intersection(pairwise(tokens))
+    if tags.RESPELT in guesses or not starts.isdisjoint(spelling.PHRASE_STARTS):
         words, positions = _respell(tokens, guesses)
         guesses = [lexicon.tag_of(word).replace(tags.RESPELT, tags.NOUN) for word in words]
-    if has_phrase:
+    if starts:
         _mark_phrases(words, guesses)
     tagged = "".join(guesses)
-    if words and words[0] in lexicon.OPENING_WORDS or tagged[:1] in tags.DROPPED + tags.COMMA:
+    if words and (words[0] in lexicon.OPENING_WORDS or tagged[0] in _BEFORE_OPENER):
         _drop_openers(words, guesses, 0)
+    elif not _needs_care(tagged):
+        return words, tagged, positions
+    _read_in_context(words, guesses, tagged)
+    if tags.DROPPED not in guesses:
+        return words, "".join(guesses).replace(tags.AMONG, tags.PREPOSITION), positions
+    kept = [tag != tags.DROPPED for tag in guesses]
+    tagged = "".join(guesses).replace(tags.DROPPED, "").replace(tags.AMONG, tags.PREPOSITION)
+    return list(compress(words, kept)), tagged, list(compress(positions, kept))
+
+
+def _read_in_context(words: list[str], guesses: list[str], tagged: str) -> None:
     if tags.STOP in tagged:
         for match in _LATER_SENTENCE.finditer(tagged):
             _drop_openers(words, guesses, match.end())
@@ -49,12 +63,9 @@ def guess_tags(tokens: list[str]) -> tuple[list[str], list[str], Sequence[int]]:
         for match in _IN_THE_IMAGE.finditer(tagged, 1):
             if words[match.start()] == "in" and words[match.start() + 1] in ("the", "this"):
                 guesses[match.start() : match.end()] = tags.DROPPED * 3
-    if not lexicon.AMONG.isdisjoint(words):
-        _drop_sets(words, guesses, tagged)
-    if tags.DROPPED not in guesses:
-        return words, guesses, positions
-    kept = [i for i, tag in enumerate(guesses) if tag != tags.DROPPED]
-    return [words[i] for i in kept], [guesses[i] for i in kept], [positions[i] for i in kept]
+    if tags.OF in tagged or tags.AMONG in tagged:
+        for match in _OF_THE_SET.finditer(tagged):
+            _drop_set(words, guesses, match)
 
 
 def _respell(tokens: list[str], guesses: list[str]) -> tuple[list[str], list[int]]:
@@ -75,8 +86,8 @@ def _respell(tokens: list[str], guesses: list[str]) -> tuple[list[str], list[int
 
 def _mark_phrases(words: list[str], guesses: list[str]) -> None:
     end = 0
-    for i, pair in enumerate(pairwise(words)):
-        if pair in lexicon.PHRASE_STARTS and i >= end:
+    for i in compress(count(), map(lexicon.PHRASE_STARTS.__contains__, pairwise(words))):
+        if i >= end:
             end = _mark_phrase(words, guesses, i, lexicon.PHRASES)
 
 
@@ -134,32 +145,28 @@ def _mark_hours(words: list[str], guesses: list[str]) -> None:
                 guesses[i + 1] = tags.PLACE
 
 
-def _drop_sets(words: list[str], guesses: list[str], tagged: str) -> None:
+def _drop_set(words: list[str], guesses: list[str], match: re.Match[str]) -> None:
     """Leaves "the largest" of "the largest of the three", and "of" for "among" and "out of"."""
-    for match in _OF_THE_SET.finditer(tagged):
-        start, end = match.span()
-        of = match.end("of") - 1
-        if not lexicon.AMONG.issuperset(words[start : of + 1]) or words[of] == "out":
-            start = of
-        if words[of] not in lexicon.AMONG or words[of] == "out":
-            continue
-        size = match.start("size")
-        if size >= 0 and lexicon.numeral_of(words[size]) < 2:
-            continue
-        opens = all(tag == tags.DROPPED for tag in guesses[:start])
-        is_picked = _is_picked_from(words, tagged, start)
-        if not _NOUN_AHEAD.match(tagged, end):
-            is_loose = tagged[start - 1] == tags.NOUN and _PICKS.search(tagged, 0, start)
-            if end > of + 1 and (opens or is_picked or is_loose):
-                end += words[end : end + 1] == ["of"]  # "of all of them"
-                end += words[end : end + 1] == ["them"]
-                guesses[start:end] = tags.DROPPED * (end - start)
-        elif opens:  # "of the three cubes, the largest"
+    tagged, (start, end), of = match.string, match.span(), match.end("of") - 1
+    if tagged[start] == tags.PREPOSITION and start < of and words[start] != "out":
+        start = of
+    if match["size"] and lexicon.numeral_of(words[end - 1]) < 2:
+        return
+    opens = guesses[:start].count(tags.DROPPED) == start
+    opens &= end > of + 1 or tagged[end : end + 1] == tags.DETERMINER  # not "out of focus"
+    if not opens and words[start:end] == ["of"]:
+        return
+    is_picked = _is_picked_from(words, tagged, start)
+    if not _NOUN_AHEAD.match(tagged, end):
+        is_loose = tagged[start - 1] == tags.NOUN and _PICKS.search(tagged, 0, start)
+        if end > of + 1 and (opens or is_picked or is_loose):
             guesses[start:end] = tags.DROPPED * (end - start)
-        elif is_picked:
-            guesses[start : of + 1] = tags.DROPPED * (of - start) + tags.OF
-            if match["all"]:
-                guesses[end - 1] = tags.DROPPED
+    elif opens:  # "of the three cubes, the largest"
+        guesses[start:end] = tags.DROPPED * (end - start)
+    elif is_picked:
+        guesses[start : of + 1] = tags.DROPPED * (of - start) + tags.OF
+        if match["all"]:
+            guesses[end - 1] = tags.DROPPED
 
 
 def _is_picked_from(words: list[str], tagged: str, of: int) -> bool:

@@ -78,7 +78,6 @@ STAND_INS = frozenset(_LISTS["stand_ins"])
 ONES = frozenset(_LISTS["ones"])
 GENERIC = _nouns("generic_nouns") | STAND_INS | ONES
 OTHERS = frozenset(_LISTS["others"])
-AMONG = frozenset(_LISTS["among"])
 SIDES = frozenset(_LISTS["sides"])
 MIDDLES = frozenset(_LISTS["middles"])
 NEAR = frozenset(_LISTS["near"])
@@ -121,6 +120,7 @@ _CLASSES: list[tuple[str, Iterable[str]]] = [
     (tags.DOUBTFUL, _LISTS["doubtful"]),
     (tags.CLOCK, _LISTS["hours"]),
     (tags.ASIDE, _LISTS["asides"]),
+    (tags.AMONG, ["among", "amongst"]),
     (tags.ALL, ["all"]),
     (tags.NOT, ["not"]),
     (tags.NO, ["no"]),
@@ -181,6 +181,7 @@ def tag_of(word: str) -> str:
     return next((tag for ending, tag in _ENDINGS if ending.fullmatch(word)), tags.NOUN)
 
 
+@lru_cache(maxsize=1 << 14)
 def rank_of(word: str) -> int:
     """3 for "third" and "3rd"; 0 for a word that is no rank among an image's objects."""
     if word in _RANKS:
@@ -206,5 +207,11 @@ def is_same_kind(noun: str, other: str) -> bool:
     return noun in GENERIC or other in (noun, _with_s(noun)) or noun == _with_s(other)
 
 
+def agrees(noun: str, is_plural_verb: bool) -> bool:
+    is_either = noun in _PLURALS or noun in STAND_INS or noun.endswith("(s)") or not noun
+    return is_either or is_plural(noun) == is_plural_verb
+
+
+@lru_cache(maxsize=1 << 14)
 def is_plural(noun: str) -> bool:
     return noun in _PLURALS or (noun.endswith(("s", "(s)")) and not noun.endswith(("ss", "us")))

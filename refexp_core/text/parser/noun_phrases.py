@@ -5,11 +5,13 @@ from refexp_core.text.parser.draft import IDENTITY, Link
 from refexp_core.text.parser.reader import Reader
 from refexp_core.text.parser.sentence import Chunk, find_head
 
+_VERB_CHUNKS = ("copula", "relation")
+
 
 class NounPhrases(Reader):
     def noun(self, chunk: Chunk) -> None:
         context, cues = self.context, self.context.cues
-        if not cues and self.ahead[-1].kind in ("copula", "relation"):
+        if not cues and chunk.end - chunk.start > 1 and self.ahead[-1].kind in _VERB_CHUNKS:
             chunk = self._split_off_clause(chunk)
         if context.negated or (cues and self._continues_denial()):
             self._denied_noun(chunk)
@@ -48,7 +50,7 @@ class NounPhrases(Reader):
     def _split_off_clause(self, chunk: Chunk) -> Chunk:
         """Leaves "stool" of "stool | boy is standing on", and reads the rest as a clause."""
         words, tagged, last = self.sentence.words, self.sentence.tags, chunk.end - 1
-        if last == chunk.start or words[last] not in lexicon.BEINGS:
+        if words[last] not in lexicon.BEINGS:
             return chunk
         first = tagged.rfind(tags.NOUN, chunk.start, last)
         if first < 0 or words[first] in lexicon.BEINGS or tags.POSSESSIVE in tagged[first:last]:
@@ -87,7 +89,7 @@ class NounPhrases(Reader):
     def _opens_main_clause(self, chunk: Chunk) -> bool:
         """As in "a man is eating soup and | a woman | is reading"."""
         context, following = self.context, self.ahead[-1]
-        if following.kind not in ("copula", "relation"):
+        if following.kind not in _VERB_CHUNKS:
             return False
         tag = self.sentence.tags[following.start]
         if context.cues["conjunction"] in ("while", "whilst"):
@@ -162,7 +164,7 @@ class NounPhrases(Reader):
             if self._clause_lacks_object():  # "the pizza no one is touching"
                 self._relative_clause(chunk)
                 return
-            if not self.is_excluded(context.subject, chunk):
+            if not self.is_excluded(context.subject, chunk, self.ahead[-1]):
                 self._missing_part(chunk)
                 return
         if "exception" in cues or {"copula", "relative", "conjunction"}.isdisjoint(cues):

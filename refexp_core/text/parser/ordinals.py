@@ -15,7 +15,7 @@ _LATER_DIRECTION = tags.pattern(_TOWARDS)  # "the furthest cube | to the right"
 _DIRECTION = tags.pattern("PREPOSITION DETERMINER? [SUPERLATIVE PLACE]+")
 _AFTER_RANK = tags.pattern("RANK NUMBER? ([SUPERLATIVE PLACE]+)")
 _PLACE = tags.pattern("(?: PREPOSITION DETERMINER?)? PLACE+")
-_COUNTING = tags.pattern("[POSITIONS NUMBER]")
+_first_place = tags.cached(_PLACE.search)
 _SET_OPENING = tags.OF + tags.DETERMINER + tags.JOINER
 
 # The rank, the direction's indices, and the indices that are left for the text.
@@ -25,9 +25,9 @@ _Split = tuple[int, list[int], list[int]]
 def split_ordinal(sentence: Sentence, mention: Mention) -> tuple[Ordinal | None, list[int]]:
     """The mention's ordinal, and the indices of the words that it leaves."""
     indices = mention.words
-    tagged = "".join([sentence.tags[i] for i in indices])
-    if mention.distance < 0 and not _COUNTING.search(tagged):
+    if len(indices) == 1 and mention.distance < 0 and sentence.tags[indices[0]] == tags.NOUN:
         return None, indices
+    tagged = sentence.tags_of(indices)
     split = None
     if mention.distance >= 0:
         split = _by_distance(sentence, mention, tagged)
@@ -36,7 +36,7 @@ def split_ordinal(sentence: Sentence, mention: Mention) -> tuple[Ordinal | None,
     if split is None and tags.SUPERLATIVE in tagged:
         split = _by_superlative(sentence, indices, tagged)
     if split is None:
-        return _by_place(sentence, mention, tagged)
+        return _by_place(sentence, mention, tagged) if tags.PLACE in tagged else (None, indices)
     rank, direction, rest = split
     count, rest = split_numeral(sentence, mention, rest)
     ordinal = Ordinal(rank, sentence.phrase_of(direction), count or 1)
@@ -51,21 +51,30 @@ def _by_distance(sentence: Sentence, mention: Mention, tagged: str) -> _Split:
 
 def _by_rank(sentence: Sentence, indices: list[int], tagged: str) -> _Split | None:
     rank = tagged.index(tags.RANK)
-    spans = [match.span() for match in _DIRECTION.finditer(tagged, rank)]
-    # "From the left" is surely the direction, and "in the top row" only if nothing else is.
-    spans.sort(key=lambda span: sentence.words[indices[span[1] - 1]] in ("row", "column"))
-    best = [span for span in spans if sentence.words[indices[span[0]]] == "from"]
+    value, spans = lexicon.rank_of(sentence.words[indices[rank]]), _directions(tagged)
     adjacent = _AFTER_RANK.match(tagged, rank)  # "second tallest", "second left"
-    if adjacent and tags.SUPERLATIVE in adjacent[1] and not (best and best[0][0] > adjacent.end()):
-        best = []
-    value = lexicon.rank_of(sentence.words[indices[rank]])
-    if not best and tags.SUPERLATIVE in tagged and (adjacent or not spans):
-        others = indices[:rank] + indices[rank + 1 :]
-        _, direction, rest = _by_superlative(sentence, others, tagged.replace(tags.RANK, "", 1))
-        return value, direction, rest
+    # "From the left" is surely the direction, and "in the top row" only if nothing else is.
+    best = [span for span in spans if sentence.words[indices[span[0]]] == "from"]
+    if not best or adjacent:
+        spans = sorted(
+            (span for span in spans if span[0] > rank),
+            key=lambda span: sentence.words[indices[span[1] - 1]] in ("row", "column"),
+        )
+        if adjacent and tags.SUPERLATIVE in adjacent[1]:
+            best = [span for span in best if span[0] > adjacent.end()]
+        if not best and tags.SUPERLATIVE in tagged and (adjacent or not spans):
+            others = indices[:rank] + indices[rank + 1 :]
+            return value, *_by_superlative(sentence, others, sentence.tags_of(others))[1:]
     for start, end in best or ([adjacent.span(1)] if adjacent else spans):
-        return value, indices[start:end], indices[:rank] + indices[rank + 1 : start] + indices[end:]
+        rest = indices[:start] + indices[end:]
+        rest.remove(indices[rank])
+        return value, indices[start:end], rest
     return None
+
+
+@tags.cached
+def _directions(tagged: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _DIRECTION.finditer(tagged)]
 
 
 def _by_superlative(sentence: Sentence, indices: list[int], tagged: str) -> _Split:
@@ -78,7 +87,8 @@ def _by_superlative(sentence: Sentence, indices: list[int], tagged: str) -> _Spl
         if opening in ("to", "from") or (opening == "on" and word not in lexicon.NEAR):
             direction += after[later.start() : later.end()]
             del after[later.start() : later.end()]
-    return 1, direction, indices[: match.start()] + after
+    before = [i for i in indices[: match.start()] if sentence.words[i] != "very"]
+    return 1, direction, before + after
 
 
 def _by_place(
@@ -86,7 +96,7 @@ def _by_place(
 ) -> tuple[Ordinal | None, list[int]]:
     """ "The cube on the left" is the leftmost one; "a cube" or "the cubes" there are any."""
     indices, words = mention.words, sentence.words
-    match = _PLACE.search(tagged)
+    match = _first_place(tagged)
     if match is None or mention.determiner in lexicon.INDEFINITE:
         return None, indices
     start, end = match.span()
@@ -96,9 +106,7 @@ def _by_place(
         return None, indices
     if tagged[start] == tags.PREPOSITION and place[0] not in lexicon.AT:  # "with back to us"
         return None, indices
-    count, rest = 0, indices
-    if tags.NUMBER in tagged or words[mention.head] in lexicon.NUMERALS:
-        count, rest = split_numeral(sentence, mention, indices)
+    count, rest = split_numeral(sentence, mention, indices)
     if tags.OF in tagged and _picks_from_set(
         sentence, indices[end:]
     ):  # "the left one of the cubes"
@@ -120,6 +128,8 @@ def split_numeral(
     sentence: Sentence, mention: Mention, indices: list[int]
 ) -> tuple[int, list[int]]:
     """How many objects the mention names, or 0, and the indices without that numeral."""
+    if tags.NUMBER not in sentence.tags and mention.noun not in lexicon.NUMERALS:
+        return 0, indices
     is_plural = lexicon.is_plural(mention.noun)
     for place, i in enumerate(indices):
         word = sentence.words[i]
@@ -143,7 +153,7 @@ def grammatical_number(sentence: Sentence, mention: Mention) -> str | None:
         return None
     if not lexicon.is_plural(noun):
         return "singular"
-    is_one_of = any(sentence.words[i] == "one" for i in mention.words if i < mention.head)
+    is_one_of = sentence.words[mention.words[0]] == "one" if mention.words else False
     return "singular" if is_one_of else "plural"
 
 

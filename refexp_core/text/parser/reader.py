@@ -5,15 +5,14 @@ from refexp_core.text.parser.attachment import Context
 from refexp_core.text.parser.draft import IDENTITY, Draft, Link, Mention
 from refexp_core.text.parser.sentence import Chunk, Sentence, split_chunks
 
-_END = Chunk("stop", 0, 0)
+END = Chunk("stop", 0, 0)
+_PADDING = (END,) * 4  # lets a rule look ahead at the end
 
 
 class Reader:
-    PADDING = 4  # lets a rule look ahead at the end
-
     def __init__(self, sentence: Sentence) -> None:
         self.sentence = sentence
-        self.ahead = [_END] * self.PADDING + split_chunks(sentence)[::-1]  # the next chunk is last
+        self.ahead = [*_PADDING, *split_chunks(sentence.tags)]  # the next chunk is last
         self.draft = Draft(sentence)
         self.context = Context(sentence, self.draft.new_mention())
 
@@ -60,14 +59,14 @@ class Reader:
         self.add(Link(host, self.draft.new_mention(), opening, relative=True), subject)
         self.context.inner_subject = self.context.latest
 
-    def is_excluded(self, host: Mention, chunk: Chunk) -> bool:
+    def is_excluded(self, host: Mention, chunk: Chunk, following: Chunk) -> bool:
         """Whether "no" or "without" leaves objects out, as in "the cubes without the red one"."""
         noun = self.sentence.words[chunk.end - 1]
         if noun in lexicon.ONES or lexicon.is_same_kind(noun, host.noun):
-            return noun not in ("thing", "anything") and self.ahead[-1].kind != "relation"
+            return noun not in ("thing", "anything") and following.kind != "relation"
         is_many = host.noun in lexicon.STAND_INS or (
             host.noun in lexicon.GENERIC and lexicon.is_plural(host.noun)
         )
         is_set = lexicon.is_plural(noun) or self.sentence.words[chunk.start] == "the"
-        is_whole = self.ahead[-1].kind != "relation" and noun not in lexicon.ON_THE_BODY
+        is_whole = following.kind != "relation" and noun not in lexicon.ON_THE_BODY
         return is_many and is_set and is_whole

@@ -1,18 +1,21 @@
 """The rules for a relation, with its object or without one."""
 
 from refexp_core.text.parser import attachment, coordination, lexicon, tags
-from refexp_core.text.parser.converses import converse_of
+from refexp_core.text.parser.converses import FALLS_SHORT, converse_of
 from refexp_core.text.parser.draft import Link, Mention
 from refexp_core.text.parser.reader import Reader
 from refexp_core.text.parser.sentence import Chunk
+
+_BEFORE_ANCHOR = lexicon.DISTANCES | {"to", "from"}
 
 
 class Relations(Reader):
     def relation(self, chunk: Chunk) -> bool:
         """False if the relation says nothing itself, as the "with" of "without smiling"."""
         ahead, context = self.ahead, self.context
-        if ahead[-1].kind in ("correlative", "negation") and not self._read_determiner(chunk):
-            return False
+        if ahead[-1].kind in ("correlative", "negation", "exception"):
+            if not self._read_determiner(chunk):
+                return False
         target = ahead[-1]
         if target.kind == "conjunction" and self._shares_object(chunk):
             self._relate_twice(chunk)
@@ -35,25 +38,21 @@ class Relations(Reader):
     def _read_determiner(self, chunk: Chunk) -> bool:
         """Reads the word before the object in "near either a cup or …" and "with no hat"."""
         ahead, context, words = self.ahead, self.context, self.sentence.words
-        is_with = self.sentence.phrase(chunk.start, chunk.end) == "with"
+        last = words[chunk.end - 1]
+        is_light = lexicon.LIGHT_WORDS.issuperset(words[chunk.start : chunk.end])
         if ahead[-1].kind == "correlative":
+            if (ahead[-2].kind, ahead[-3].kind) == ("negation", "noun"):  # "neither"
+                context.read_cue(ahead.pop(-2))
             if ahead[-2].kind == "noun":
                 ahead.pop()
-            elif (ahead[-2].kind, ahead[-3].kind) == ("negation", "noun"):  # "neither"
-                ahead.pop()
-                context.read_cue(ahead.pop())
-        elif words[ahead[-1].start] == "no":
-            if ahead[-2].kind not in ("noun", "modifiers"):
-                return not is_with
-            takes_object = self.sentence.tags[chunk.end - 1] in tags.PREPOSITIONS
-            takes_object &= words[chunk.end - 1] not in lexicon.PARTICLES
-            verb = words[chunk.end - 1]
-            if takes_object or verb in lexicon.TRANSITIVE or verb in lexicon.HAVING:
-                context.read_cue(ahead.pop())
-                target = ahead.pop()
-                is_excluded = is_with and self.is_excluded(context.subject, target)
-                ahead.append(target)
-                return not is_excluded
+            return True
+        if words[ahead[-1].start] != "no" or ahead[-2].kind != "noun":
+            return not is_light or self.sentence.tags[chunk.start - 1] == tags.COPULA
+        takes_object = self.sentence.tags[chunk.end - 1] in tags.PREPOSITIONS
+        takes_object &= last not in lexicon.PARTICLES
+        if takes_object or last in lexicon.TRANSITIVE or last in lexicon.HAVING:
+            context.read_cue(ahead.pop())
+            return last != "with" or not self.is_excluded(context.subject, ahead[-1], ahead[-2])
         return True
 
     def _shares_object(self, chunk: Chunk) -> bool:
@@ -78,7 +77,7 @@ class Relations(Reader):
         first.relative = "relative" in context.cues
         self.add(first, target)
         context.close_pair(first.subject)
-        context.cues, context.negated = {}, False
+        context.forget_cues()
         for cue in cues:
             context.read_cue(cue)
         link = Link(first.subject, first.object, self._relation_words(second))
@@ -121,13 +120,16 @@ class Relations(Reader):
         link = Link(host, earlier or self.draft.new_mention(), relation)
         link.relative = "relative" in context.cues
         link.verbal = self.sentence.tags[chunk.start] in tags.VERBS + tags.ADVERB
-        if not lexicon.DISTANCES.isdisjoint(words):
+        last = words[chunk.end - 1]
+        if last in ("than", "as"):
+            self._compare(link)
+        elif last in _BEFORE_ANCHOR and not lexicon.DISTANCES.isdisjoint(words):
             self._measure_from(link, chunk)
-        if words[target.start] in ("all", "every", "each", "everything"):
+        if words[target.start] in {"all", "every", "each", "everything"}:
             self._hold_of_all(link)
         if earlier is None:
             self.add(link, target)
-            if "between" in relation and not link.anchor and self.ahead[-1].kind != "conjunction":
+            if relation.endswith(lexicon.BETWEEN):
                 self._between_several(link)
         else:
             coordination.join(self.draft, context, link)
@@ -138,8 +140,22 @@ class Relations(Reader):
         """ "Between the cubes" is between two of them, unless an "and" is still to come."""
         goes_on = "and" in self.sentence.words[link.object.head :]
         is_two = "two" in [self.sentence.words[i] for i in link.object.words]
-        if is_two or (lexicon.is_plural(link.object.noun) and not goes_on):
+        is_many = "between" in link.relation and lexicon.is_plural(link.object.noun)
+        if (is_two and self.ahead[-1].kind != "conjunction") or (is_many and not goes_on):
             link.second = link.object
+
+    def _compare(self, link: Link) -> None:
+        """Reads "a bigger ball than" as "a ball bigger than", and "not as big as" as "smaller"."""
+        if self.context.negated and link.relation in FALLS_SHORT:
+            link.relation, link.negated = FALLS_SHORT[link.relation], True  # the cue undoes it
+        elif link.relation in FALLS_SHORT:
+            link.relation = "same size as"
+        for i in link.subject.words if link.relation == "than" else ():
+            if self.sentence.tags[i] == tags.SUPERLATIVE and len(link.subject.words) > 1:
+                link.relation = f"{self.sentence.words[i]} than"
+                link.subject.words.remove(i)
+                link.subject.described_from = -1
+                break
 
     def _hold_of_all(self, link: Link) -> None:
         """What is left of every cube is right of none."""
@@ -152,14 +168,11 @@ class Relations(Reader):
         found = [i for i in range(chunk.start, chunk.end) if words[i] in lexicon.DISTANCES]
         is_early = not found and link.relation in ("to", "from", "away from")
         if is_early:
-            link.subject = host = next(
-                (m for m in host.chain() if any(words[i] in lexicon.DISTANCES for i in m.words)),
-                host,
-            )
-            if not self.context.cues and (denied := host.last_modifier) and denied.identity:
-                link.subject = host = denied.object  # "not second closest | to"
-            found = [i for i in host.words if words[i] in lexicon.DISTANCES]
-        if not found or words[chunk.end - 1] not in ("to", "from", words[found[0]]):
+            last = host.last_modifier  # "not second closest | to"
+            for host in [*link.subject.chain(), *([last.object] if last and last.identity else [])]:
+                if found := [i for i in host.words if words[i] in lexicon.DISTANCES]:
+                    break
+        if not found:
             return
         if words[found[0]].endswith("er") and "than" in words[chunk.start :]:
             return
@@ -168,10 +181,12 @@ class Relations(Reader):
             link.subject = self.add_identity(host)
         elif is_ranked or host.distance >= 0:
             return
+        else:
+            link.subject = host
         if is_early:
             link.relation = f"{words[found[0]]} {link.relation}"
         link.subject.distance, link.anchor = found[0], True
-        self.context.cues, self.context.negated = {}, False
+        self.context.forget_cues()
 
     def _refer_back(self, host: Mention, relation: Chunk, pronoun: Chunk) -> None:
         """In "a plate with sauce on it" an edge back would close a cycle, so one edge says both."""
@@ -189,6 +204,8 @@ class Relations(Reader):
 
     def _relation_words(self, chunk: Chunk) -> str:
         start = chunk.start
+        if start + 1 == chunk.end:
+            return self.sentence.words[start]
         same = self.sentence.tags.find(tags.SAME, start, chunk.end)
         if same > 0 and lexicon.LIGHT_WORDS.issuperset(self.sentence.words[start:same]):
             start = same
@@ -199,14 +216,9 @@ class Relations(Reader):
         tagged, words, context = self.sentence.tags, self.sentence.words, self.context
         if words[chunk.start] == "from" and not context.cues:
             for mention in context.latest.chain():
-                ranked = [
-                    each
-                    for each in mention.members or (mention,)
-                    if tags.RANK in [tagged[i] for i in each.words]
-                ]
-                for each in ranked:
-                    self.describe(each, chunk.start, target.end)
-                if ranked:
+                if tags.RANK in self.sentence.tags_of((mention.members or (mention,))[-1].words):
+                    for each in mention.members or (mention,):
+                        self.describe(each, chunk.start, target.end)
                     return
             if (
                 tagged[chunk.start : target.end + 1]

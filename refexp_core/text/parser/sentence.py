@@ -16,6 +16,7 @@ _PLACE_RELATION = tags.pattern("""
 """)
 # "left | or right of"
 _FIRST_OF_TWO = tags.pattern("(?: PREPOSITION DETERMINER)? PLACE (?= CONJUNCTION PREPOSITION)")
+_MAYBE_OWNERS = frozenset(word for word in lexicon.BEINGS if word.endswith("s"))
 _FIRST_NOUNS = tags.pattern("NOUN+")
 
 _WORDS = "[MODIFIERS NOUN]*"
@@ -27,20 +28,31 @@ _MEASURE = f"(?: {_WORDS} [PARTITIVE POSITIONS NUMBER] OF DETERMINER*)"
 _SHORT_PLACE = (
     "(?<= PREPOSITION) DETERMINER? [SUPERLATIVE PLACE]* PLACE (?= [ADJECTIVE RANK NUMBER])"
 )
-# Each group is a kind of chunk. The first that matches wins.
+# The kinds of chunk that have one tag, and that only say where the next phrase belongs.
+CUES = {
+    tags.RELATIVE: "relative",
+    tags.COPULA: "copula",
+    tags.CONJUNCTION: "conjunction",
+    tags.CORRELATIVE: "correlative",
+    tags.COMMA: "comma",
+    tags.STOP: "stop",
+    tags.NOT: "negation",
+    tags.NO: "negation",
+    tags.EXCEPT: "exception",
+}
+# Each group is another kind of chunk. The first that matches wins.
 _CHUNK = tags.pattern(f"""
-    (?P<relative> RELATIVE) | (?P<copula> COPULA+) | (?P<conjunction> CONJUNCTION+)
-    | (?P<correlative> CORRELATIVE) | (?P<comma> COMMA) | (?P<stop> STOP)
-    | (?P<negation> [NOT NO]) | (?P<exception> EXCEPT)
+    [RELATIVE CORRELATIVE COMMA STOP NOT NO EXCEPT] | COPULA+ | CONJUNCTION+
+    | (?P<relation>
+        [VERBS ADVERB PREPOSITIONS]*+ DETERMINER?+ SAME PREPOSITION+
+        | ADVERB*+ (?: SUPERLATIVE (?= PREPOSITION))?+
+          [VERBS PREPOSITIONS] [PARTICIPLE ADVERB PREPOSITIONS]*+)
+    | (?P<noun>
+        DETERMINER*+ [ADJECTIVE NOUN]++ (?<= NOUN) (?! [MODIFIERS PARTITIVE POSSESSIVE])
+        | (?! {_SHORT_PLACE})
+          DETERMINER*+ {_RANKED}? {_MEASURE}{{0,2}} {_WORDS} NOUN (?: POSSESSIVE {_WORDS} NOUN)*)
     | (?P<aside> VIEWER? ASIDE+ [DETERMINER MODIFIERS NOUN PARTITIVE OF PRONOUN POSSESSIVE]*)
     | (?P<pronoun> PRONOUN) | (?P<viewer> VIEWER+)
-    | (?P<relation>
-        [VERBS ADVERB PREPOSITIONS]*+ DETERMINER? SAME PREPOSITION+
-        | ADVERB*+ (?: SUPERLATIVE (?= PREPOSITION))?
-          [VERBS PREPOSITIONS] [PARTICIPLE ADVERB PREPOSITIONS]*)
-    | (?P<noun>
-        (?! {_SHORT_PLACE})
-        DETERMINER*+ {_RANKED}? {_MEASURE}{{0,2}} {_WORDS} NOUN (?: POSSESSIVE {_WORDS} NOUN)*)
     | (?P<modifiers>
         {_SHORT_PLACE}
         | DETERMINER*+ [MODIFIERS] (?: (?! SUPERLATIVE PREPOSITION) [MODIFIERS])*
@@ -51,19 +63,30 @@ _CHUNK = tags.pattern(f"""
 class Sentence:
     """The words that are not dropped, their tags, and their positions among the tokens."""
 
-    __slots__ = ("positions", "tags", "words")
+    __slots__ = ("has_owner", "has_position", "positions", "tags", "words")
 
     def __init__(self, tokens: list[str]) -> None:
         self.words, guesses, self.positions = guess_tags(tokens)
         self.tags = settle_tags(self.words, guesses)
         if tags.PLACE + tags.OF in self.tags:
             self.tags = _mark_place_relations(self.words, self.tags)
+        tagged = self.tags
+        self.has_position = tags.PLACE in tagged or tags.SUPERLATIVE in tagged
+        self.has_owner = tags.POSSESSIVE in tagged or not _MAYBE_OWNERS.isdisjoint(self.words)
 
     def phrase(self, start: int, end: int) -> str:
         return " ".join(self.words[start:end])
 
     def phrase_of(self, indices: list[int]) -> str:
         return " ".join([self.words[i] for i in indices])
+
+    def tags_of(self, indices: list[int]) -> str:
+        return "".join([self.tags[i] for i in indices])
+
+
+@tags.cached
+def _with_place_relations(tagged: str) -> str:
+    return _PLACE_RELATION.sub(lambda match: tags.PREPOSITION * len(match[0]), tagged)
 
 
 def _mark_place_relations(words: list[str], tagged: str) -> str:
@@ -82,28 +105,34 @@ def _mark_place_relations(words: list[str], tagged: str) -> str:
 
     if words[0] in ("left", "right") and tagged[1] == tags.OF and tags.NUMBER not in tagged[2:4]:
         tagged = tags.PREPOSITION * 2 + tagged[2:]
-    tagged = _PLACE_RELATION.sub(lambda match: tags.PREPOSITION * len(match[0]), tagged)
-    if tags.CONJUNCTION in tagged:
+    tagged = _with_place_relations(tagged)
+    if tags.PLACE + tags.CONJUNCTION in tagged:
         tagged = _FIRST_OF_TWO.sub(sides, tagged)
     return re.sub(tags.PLACE + tags.OF, part, tagged) if tags.PLACE + tags.OF in tagged else tagged
 
 
 @dataclass(slots=True)
 class Chunk:
-    kind: str  # a group's name in _CHUNK
+    kind: str  # a group's name in _CHUNK, or one of CUES
     start: int
     end: int
 
 
-def split_chunks(sentence: Sentence) -> list[Chunk]:
-    return [Chunk(m.lastgroup or "", m.start(), m.end()) for m in _CHUNK.finditer(sentence.tags)]
+@tags.cached
+def split_chunks(tagged: str) -> tuple[Chunk, ...]:
+    """The chunks from the last to the first."""
+    matches = _CHUNK.finditer(tagged)
+    return tuple([_chunk(m.lastgroup or CUES[m[0][0]], m.span()) for m in matches][::-1])
+
+
+@tags.cached
+def _chunk(kind: str, span: tuple[int, int]) -> Chunk:
+    return Chunk(kind, *span)
 
 
 def split_possessors(sentence: Sentence, start: int, end: int) -> list[tuple[int, int]]:
     """The spans of a noun phrase's owners and, last, of what they own: "the man | 's | hat"."""
     words, tagged = sentence.words, sentence.tags
-    if tags.POSSESSIVE not in tagged and lexicon.BEINGS.isdisjoint(words[start : end - 1]):
-        return [(start, end)]
     spans = []
     for i in range(start, end - 1):
         if tagged[i] == tags.POSSESSIVE:

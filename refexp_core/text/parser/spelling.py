@@ -2,14 +2,23 @@
 
 import re
 import tomllib
+from itertools import product
 from pathlib import Path
 
-_FOLDER = Path(__file__).parent
-_RESPELLINGS = {
-    tuple(spelling.split("_")): words.split()
-    for words, spellings in tomllib.loads((_FOLDER / "respellings.toml").read_text("utf-8")).items()
-    for spelling in spellings.split()
-}
+
+def _read_respellings() -> dict[tuple[str, ...], list[str]]:
+    table = tomllib.loads(Path(__file__).with_name("respellings.toml").read_text("utf-8"))
+    return {
+        phrase: meant.replace("KIND", kind).split()
+        for meant, spellings in table.items()
+        for kind in (_KINDS if "KIND" in spellings else [""])
+        for spelling in spellings.replace("KIND", kind).split()
+        for phrase in product(*(word.split("|") for word in spelling.split("_")))
+    }
+
+
+_KINDS = ("color", "colour", "size", "shape", "material")
+_RESPELLINGS = _read_respellings()
 _LONGEST = max(map(len, _RESPELLINGS))
 PHRASE_STARTS = frozenset(phrase[:2] for phrase in _RESPELLINGS if len(phrase) > 1)
 
@@ -18,12 +27,15 @@ _CORRECTED = (
     *("closest", "nearest", "farthest", "furthest", "leftmost", "rightmost", "second", "third"),
     *("background", "foreground", "largest", "biggest", "smallest"),
 )
+_CORRECTED_BY_LETTER = {w[0]: [m for m in _CORRECTED if m[0] == w[0]] for w in _CORRECTED}
 # English words that are one slip from those.
 _REAL_WORDS = re.compile(
     "let|lefty?s?|righty?s?|font|fronts|muddle|meddle|bottoms|center[sa]|canter|corne[adt]|corners"
     "|coroner|closets?|closes|neatest|seconds|thirds|largess|boggest"
 )
-_HYPHENATED = re.compile(r"(non|not)-(.+)|(second|third|fourth|fifth|2nd|3rd|[4-9]th)-(.+st)")
+_HYPHENATED = re.compile(
+    r"(non|not)-(.+)|(non)(?!e|sens|chal|st)(.{3,})|(second|third|fourth|fifth|2nd|3rd|[4-9]th)-(.+st)"
+)
 
 
 def respelt(word: str) -> list[str] | None:
@@ -32,8 +44,8 @@ def respelt(word: str) -> list[str] | None:
         return _RESPELLINGS[word,]
     if parts := _HYPHENATED.fullmatch(word):
         return [part for part in parts.groups() if part]
-    for meant in _CORRECTED:
-        if word[0] == meant[0] and _is_slip(word, meant) and not _REAL_WORDS.fullmatch(word):
+    for meant in _CORRECTED_BY_LETTER.get(word[0], ()):
+        if _is_slip(word, meant) and not _REAL_WORDS.fullmatch(word):
             return [meant]
     return None
 

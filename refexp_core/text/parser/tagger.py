@@ -1,15 +1,17 @@
 """Gives each token one part of speech, settling ambiguous words by their neighbours."""
 
+import re
 from collections.abc import Callable
 
 from refexp_core.text.parser import lexicon, tags
 
 # The words that `_RULES` decides: ambiguous ones, and others where their neighbours cast doubt.
 _UNSETTLED = tags.pattern("""
-    [AMBIGUOUS SEPARATORS ADVERB SAME NOT NO]
-    | (?<= DETERMINER) [PREPOSITION NUMBER]
-    | (?<= [ADJECTIVE DETERMINER POSSESSIVE]) PLACE (?! [PLACE OF])
-    | [SUPERLATIVE PLACE] (?= [DETERMINER PREPOSITION])
+    [AMBIGUOUS SEPARATORS ADVERB SAME NOT NO PREPOSITION NUMBER PLACE SUPERLATIVE] (?:
+        (?<= [AMBIGUOUS SEPARATORS ADVERB SAME NOT NO])
+        | (?<= DETERMINER [PREPOSITION NUMBER])
+        | (?<= [ADJECTIVE DETERMINER POSSESSIVE] PLACE) (?! [PLACE OF])
+        | (?<= [SUPERLATIVE PLACE]) (?= [DETERMINER PREPOSITION]))
 """)
 _MAYBE_PARTITIVE = tags.pattern("[NOUN PLACE PRESENT_FORM MODIFYING_NOUN] OF")
 _MAYBE_VERB = tags.pattern("NOUN NOUN (?= [DETERMINER PREPOSITION])")
@@ -32,32 +34,42 @@ _BEFORE_ADVERB = tags.NOUN + tags.COPULA + tags.VERBS + tags.NOT
 _OBJECT_STARTS = tags.DETERMINER + tags.PRONOUN + tags.VIEWER + tags.HER
 
 
-def settle_tags(words: list[str], guesses: list[str]) -> str:
+def settle_tags(words: list[str], guesses: str) -> str:
     """The words' final tags, given the lexicon's guesses."""
-    return _Tagger(words, guesses).settle()
+    doubts = _doubts(guesses)
+    return _Tagger(words, guesses).settle(*doubts) if any(doubts) else guesses
+
+
+@tags.cached
+def _doubts(guesses: str) -> tuple[list[int], list[int], list[re.Match[str]]]:
+    partitives = []
+    if tags.OF in guesses:
+        partitives = [match.start() for match in _MAYBE_PARTITIVE.finditer(guesses)]
+    verbs = []
+    if tags.NOUN * 2 in guesses:
+        verbs = [match.end() - 1 for match in _MAYBE_VERB.finditer(guesses)]
+    return partitives, verbs, list(_UNSETTLED.finditer(guesses))
 
 
 class _Tagger:
     """Works from the left, so the tags before a word are settled and those after it guessed."""
 
-    def __init__(self, words: list[str], guesses: list[str]) -> None:
+    def __init__(self, words: list[str], guesses: str) -> None:
         # The padding serves both ends, since index -1 wraps round to it.
         self.words = [*words, "", "", ""]
         self.tags = [*guesses, *tags.STOP * 3]
 
-    def settle(self) -> str:
-        guesses = "".join(self.tags)
-        if tags.OF in guesses:
-            for match in _MAYBE_PARTITIVE.finditer(guesses):
-                if self.words[match.start()] in lexicon.PARTITIVES:
-                    self.tags[match.start()] = tags.PARTITIVE
-        for match in _MAYBE_VERB.finditer(guesses):
-            if self.is_unlisted_verb(match.end() - 1):
-                self.tags[match.end() - 1] = tags.FINITE_VERB
-        for match in _UNSETTLED.finditer(guesses):
-            i = match.start()
-            if self.tags[i] == match[0]:
-                self.tags[i] = _RULES[match[0]](self, i)
+    def settle(self, partitives: list[int], verbs: list[int], others: list[re.Match[str]]) -> str:
+        for i in partitives:
+            if self.words[i] in lexicon.PARTITIVES:
+                self.tags[i] = tags.PARTITIVE
+        for i in verbs:
+            if self.is_unlisted_verb(i):
+                self.tags[i] = tags.FINITE_VERB
+        for match in others:
+            i, guess = match.start(), match[0]
+            if self.tags[i] == guess:
+                self.tags[i] = _RULES[guess](self, i)
         return "".join(self.tags[:-3])
 
     def before_modifiers(self, i: int) -> int:

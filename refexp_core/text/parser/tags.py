@@ -5,6 +5,7 @@ of tags is a sum of them. Any unused character will do for a new tag: code uses 
 """
 
 import re
+from functools import lru_cache
 
 DETERMINER = "D"
 NUMBER = "#"
@@ -52,6 +53,7 @@ DOUBTFUL = "w"  # a word with a rule of its own: those, besides, than
 
 # These are gone before the tagger starts.
 RESPELT = "r"
+AMONG = "o"
 CLOCK = "k"  # o'clock, 3pm
 
 AMBIGUOUS = ING_FORM + PAST_FORM + PRESENT_FORM + MODIFYING_NOUN + IMAGE + CAMERA
@@ -61,6 +63,9 @@ POSITIONS = PLACE + SUPERLATIVE + RANK
 VERBS = PARTICIPLE + FINITE_VERB
 PREPOSITIONS = PREPOSITION + OF
 SEPARATORS = CONJUNCTION + COMMA
+
+# For functions of tags alone. Sentences differ far more in their words than in their tags.
+cached = lru_cache(maxsize=1024)
 
 
 def pattern(source: str) -> re.Pattern[str]:
