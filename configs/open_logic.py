@@ -15,7 +15,7 @@ def get_config(argument: str = "refcoco_all,small") -> ConfigDict:
     config = default_config("open_logic", argument)
     model, train, small = config.model, config.train, argument.endswith(",small")
     model.update(embedding_size=96, lstm_size=48, width=96, edge_size=32)
-    model.update(dropout=0.15, feature_dropout=0.2, word_dropout=0.2, box_noise=0.03)
+    model.update(dropout=0.15, word_dropout=0.15, box_noise=0.03)
     model.none_above = 0.6  # on `dev`, a half lost more lone objects than it had to
     config.data.update(features="siglip_owlvit", boxes="both")
     train.update(schedule="cosine", warmup_steps=50, clip_value=1.0, weight_decay=0.1, beta2=0.99)
@@ -27,7 +27,7 @@ def get_config(argument: str = "refcoco_all,small") -> ConfigDict:
         return config
 
     config.text.min_count = 5
-    train.augment.update(hide_lookalikes=0.1, generated=5, detected_names=4)
+    train.augment.update(hide_lookalikes=0.1, generated=6, composed=3, detected_names=4)
     train.update(most_objects=24, images_without_pictures=128)
     train.update(split="fit", validation_split="dev")  # so that `val` chooses nothing
     train.steps = train.validate_every = 7000 if small else 60_000

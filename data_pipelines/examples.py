@@ -13,8 +13,9 @@ from ml_collections import ConfigDict
 
 import refexp_core.batching
 import refexp_core.text
-from data_pipelines import augment, cache, naming
+from data_pipelines import augment, cache, composing, evidence, naming
 from data_pipelines.features.encoder import Encoder
+from data_pipelines.features.extractor import NO_EVIDENCE, PixelFeatures
 from data_pipelines.files import progress_bar
 from data_pipelines.prepare import Split
 from data_pipelines.proposals import Proposals
@@ -99,12 +100,13 @@ class Selector:
         ingredients = [
             [split.records.name, split.skipped, encoder.needs == "labels"],
             [self.model.answers_with_sets, self.augment and self.augment.to_dict()],
-            [self.most_objects, proposals and proposals.identity],
+            [self.most_objects, self.without_pictures, proposals and proposals.identity],
             [self.phraser.name, [graph.to_json() for graph in self.phraser.graphs.values()]],
             sorted(self.phraser.rules),
             cache.source_hash(
                 __file__,
                 augment.__file__,
+                composing.__file__,
                 naming.__file__,
                 *refexp_core.batching.__path__,
                 *refexp_core.text.__path__,
@@ -117,34 +119,59 @@ class Selector:
             examples.features = features.__getitem__
         if self.model.reads_embeddings and not self.without_pictures:
             ingredients = [name, encoder.fingerprint, cache.user_source_hash(encoder)]
+            ingredients += cache.source_hash(evidence.__file__)
+            if self.phraser.visual and split.source:
+                ingredients += [split.source.identity(split.images())]
             folder = split.cache / "phrases" / cache.entry_name(split.name, ingredients)
-            stored = cache.cached_arrays(folder, lambda: {"rows": _stored(encoder, examples)})
+            stored = cache.cached_arrays(folder, lambda: self._looked(examples, split, proposals))
             examples.phrase_embeddings = stored["rows"]
+            if self.phraser.visual:
+                examples.evidence = Ragged(stored["evidence"], stored["lengths"])
         return Selection(
             examples, facts, lambda: split.reader.categorized(self._select(scenes())[0])
         )
+
+    def _looked(self, examples: Examples, split: Split, proposals: Proposals | None) -> dict:
+        """The phrases' embeddings, and their evidence if the model reads any."""
+        encoder, source = split.reader.encoder, split.source
+        encoder.store_phrases(list(evidence.embedded_phrases(examples, self.phraser).values()))
+        arrays = {"rows": evidence.embed_phrases(encoder, examples, self.phraser)}
+        if not self.phraser.visual:
+            return arrays
+        if not isinstance(source, PixelFeatures):
+            raise InputError(NO_EVIDENCE)
+        images = (proposals or split).images()
+        views = source.extractor.views(source.image_folder, images)
+        bar = progress_bar("looking for the phrases", len(images), "image", iterable=views)
+        found = evidence.gather_evidence(examples, self.phraser, [s.boxes for s in images], bar)
+        return arrays | {"evidence": found.values, "lengths": found.lengths}
 
     def _proposals(self, split: Split) -> Proposals | None:
         boxes, more = split.reader.settings.boxes, self.augment
         if boxes == "given":
             return None
-        key = [split.records.name, split.skipped, more and more.generated]
-        key += cache.source_hash(*refexp_core.text.__path__)
+        key = [split.records.name, split.skipped, more and [more.generated, more.composed]]
+        key += cache.source_hash(composing.__file__, *refexp_core.text.__path__)
         training = (boxes == "both", more.detected_names) if more else ()
         return Proposals(split, key, lambda: self._generated(split.annotations()), *training)
 
     def _generated(self, scenes: list[Scene]) -> list[Scene]:
-        count = self.augment.generated if self.augment else 0
-        return naming.with_generated(scenes, count) if count else scenes
+        if not self.augment:
+            return scenes
+        # Names are easy where the classes are given, and people's sentences teach more.
+        names = self.augment.generated // (3 if self.without_pictures else 1)
+        return naming.with_generated(composing.with_composed(scenes, self.augment.composed), names)
 
     def of_scenes(self, scenes: Sequence[Scene], encoder: Encoder) -> Selection:
         """From scenes that the user built, with the checks that preparation makes."""
+        if self.phraser.visual:
+            raise InputError(f"{NO_EVIDENCE}; give it a dataset, not scenes in memory")
         _check_in_memory(scenes, labels=encoder.needs == "labels")
         examples, facts = self._encode(self._generated(with_rows(scenes)))
         if encoder.needs != "labels":
             examples.features = features_in_memory(scenes)
         if self.model.reads_embeddings:
-            examples.phrase_embeddings = embed_phrases(encoder, examples)
+            examples.phrase_embeddings = evidence.embed_phrases(encoder, examples, self.phraser)
         return Selection(examples, facts, lambda: self._select(scenes)[0], in_memory=True)
 
     def _encode(self, scenes: Sequence[Scene]) -> tuple[Examples, dict[str, Any]]:
@@ -178,20 +205,6 @@ class Selector:
             if kept:
                 selected.append(dataclasses.replace(scene, expressions=kept))
         return selected, dict(left_out)
-
-
-def embed_phrases(encoder: Encoder, examples: Examples) -> np.ndarray:
-    """A row for each of the examples' distinct phrases; zeros for the empty one."""
-    texts = examples.phrase_texts()[1:]
-    rows = np.asarray(encoder.embed_phrases(texts), np.float32)
-    if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
-        raise InputError(f"{encoder.name} must give one row of finite numbers for each phrase")
-    return np.vstack([np.zeros_like(rows[:1]), rows])
-
-
-def _stored(encoder: Encoder, examples: Examples) -> np.ndarray:
-    encoder.store_phrases(examples.phrase_texts()[1:])
-    return embed_phrases(encoder, examples)
 
 
 def describe(left_out: dict[str, int]) -> str:

@@ -34,14 +34,16 @@ def with_generated(scenes: Sequence[Scene], count: int) -> list[Scene]:
 
     The annotations must be complete: a class without a box is taken to be absent.
     """
+    if not count:
+        return list(scenes)
     random = np.random.RandomState(0)
     labelled = [scene for scene in scenes if scene.labels and all(scene.labels)]
-    frequency = Counter(name for scene in labelled for name in sorted(_members(scene)))
+    frequency = Counter(name for scene in labelled for name in sorted(by_class(scene)))
     telling, classes = _telling_sentences(labelled), sorted(frequency)
     weights = np.array([frequency[name] for name in classes]) ** 0.5
 
     def generated(scene: Scene) -> Iterator[Expression]:
-        members = _members(scene)
+        members = by_class(scene)
         fitting, absent, borrowed = random.multinomial(count, _KINDS)
         for name in random.permutation(sorted(members))[:fitting].tolist():
             yield _named(name, members[name], random)
@@ -80,7 +82,7 @@ def _named(name: str, members: Sequence[int], random: np.random.RandomState) -> 
     return Expression("", text, tuple(members[:1]), accepted=tuple(members))
 
 
-def _members(scene: Scene) -> dict[str, list[int]]:
+def by_class(scene: Scene) -> dict[str, list[int]]:
     """Each class's objects, largest first."""
     members = defaultdict(list)
     for index in np.argsort(-scene.boxes[:, 2:].prod(1), kind="stable").tolist():
@@ -94,7 +96,10 @@ def _telling_sentences(scenes: Sequence[Scene]) -> dict[str, list[str]]:
     They have a word that nearly always goes with that class.
     """
     said = [
-        (e.text, s.labels[e.referents[0]][0]) for s in scenes for e in s.expressions if e.referents
+        (e.text, s.labels[e.referents[0]][0])
+        for s in scenes
+        for e in s.expressions
+        if e.id and e.referents
     ]
     pairs = Counter((word, name) for text, name in said for word in set(text.split()))
     totals = Counter(word for text, _ in said for word in set(text.split()))

@@ -67,11 +67,15 @@ class Proposals:
             )
         return scenes
 
+    def images(self) -> list[Scene]:
+        """Each with its pool of boxes."""
+        pools = np.split(self._stored["boxes"], np.cumsum(self._stored["counts"])[:-1])
+        return [dataclasses.replace(s, boxes=b) for s, b in zip(self._images, pools, strict=True)]
+
     @functools.cached_property
     def features(self) -> np.ndarray:
-        pools = np.split(self._stored["boxes"], np.cumsum(self._stored["counts"])[:-1])
-        images = [dataclasses.replace(s, boxes=b) for s, b in zip(self._images, pools, strict=True)]
-        return stored_features(images, self._source, self.split.cache / "features", self.split.name)
+        stores = self.split.cache / "features"
+        return stored_features(self.images(), self._source, stores, self.split.name)
 
     @functools.cached_property
     def _stored(self) -> dict[str, Any]:

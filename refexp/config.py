@@ -66,6 +66,7 @@ def _fields(model: str, dataset: str) -> ConfigDict:
     train.precision = "float32"  # of the matrix products in a training step
     train.augment = {"mirror": False, "hide_lookalikes": 0.0, "class_names": 0.0}
     train.augment.generated = 0  # sentences for each image: class names, plurals, absent things
+    train.augment.composed = 0  # and with ranks, relations, negations and unions
     train.augment.detected_names = 0  # and about things that only the encoder has found
 
     train.optimizer = "adam"

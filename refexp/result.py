@@ -22,7 +22,8 @@ class EncodedImage:
         picture: For figures. None draws the boxes on a plain ground.
         recipe: How the features were computed; None if they were not computed here.
         file: The picture's, if it had one, which a figure must not replace.
-        view: Set where the encoder proposes the objects, which it then does for each sentence.
+        view: The encoder's, where it has more to say for each sentence.
+        proposed: Whether the view proposes the objects, which it then does for each sentence.
     """
 
     scene: Scene
@@ -30,6 +31,7 @@ class EncodedImage:
     recipe: Any = None
     file: Path | None = None
     view: Any = None
+    proposed: bool = False
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

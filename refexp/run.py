@@ -18,6 +18,7 @@ from refexp.config import complete
 from refexp.migrations import FORMAT_VERSION
 from refexp_core.batching.batcher import Batcher, Preprocessor
 from refexp_core.batching.examples import Examples, encode_in_memory
+from refexp_core.embeddings import EVIDENCE
 from refexp_core.errors import InputError, local_path
 from refexp_core.model import Model
 from refexp_core.scene import Expression, Scene
@@ -160,6 +161,8 @@ class Run:
         if known.phrase_size:
             examples.phrase_embeddings = np.zeros((len(examples.tokens.lengths), known.phrase_size))
         batch = self.batcher(examples).whole()
+        if known.phraser.visual:
+            batch = batch._replace(evidence=np.zeros((*batch.tokens.shape[:2], 2, EVIDENCE)))
         return dict(jax.eval_shape(self.model.init, jax.random.key(0), batch))
 
     def batcher(self, examples: Examples) -> Batcher:

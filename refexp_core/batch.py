@@ -72,6 +72,8 @@ class Batch(NamedTuple):
     # For models that read a text encoder's embeddings. `tokens` lists the same phrases.
     phrase_embeddings: Float[Array, "expressions phrases embedding"] | None = None
     phrase_mask: Bool[Array, "expressions phrases"] | None = None
+    # For the phrasing `open`: what the encoder says of each object and phrase.
+    evidence: Float[Array, "expressions phrases objects kinds"] | None = None
     # Where candidates overlap, all that count as finding a referent.
     accepted: Bool[Array, "expressions objects"] | None = None
 

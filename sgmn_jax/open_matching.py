@@ -4,28 +4,44 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from refexp_core import embeddings
-from refexp_core.layers import MASKED, ExpressionGraph, Linear, Rows, matmul, take
+from refexp_core.layers import MASKED, ExpressionGraph, Linear, matmul, take
 
 _HEADS, _VALUE_SIZE, _ROUNDS = 8, 4, 2
+_RANK, _EMBEDDING_SCALE = 32, 2.5
+_GATE = 5  # over the number of kinds, it is how fast words change the evidence's weights
 
 
-def evidence(
-    text: Float[Array, "phrase_rows size"], phrases: Rows, graph: ExpressionGraph
-) -> Float[Array, "nodes phrases kinds"]:
-    """What the encoders say of each object and phrase: as it is, and less the best object's."""
-    objects, nodes = embeddings.split_object(graph.images.features), graph.nodes
-    siglip, owlvit, likeness = embeddings.split_phrase(text)
-    # One product for the whole batch is cheaper than one of padded arrays for each expression.
-    cosines = matmul(objects.region, siglip.T)
-    logits = matmul(objects.detection, owlvit.T) + objects.bias[:, None]
-    inside = matmul(objects.inside, likeness.T)
-    table = jnp.stack([40 * cosines - 2, 0.8 * logits + 4, inside - 0.5], -1)  # spreads of about 1
-    own = jnp.minimum(nodes.broadcast(phrases.position), text.shape[0] - 1)
-    scores = table[jnp.minimum(graph.image_nodes, table.shape[0] - 1)[:, None], own]
-    best = jnp.where(nodes.mask[..., None, None], nodes.unpack(scores), MASKED).max(1)
-    scores = jnp.concatenate([scores, scores - nodes.broadcast(best)], -1)
-    return jnp.where((nodes.broadcast(phrases.mask) & nodes.real[:, None])[..., None], scores, 0)
+def beside_best(
+    evidence: Float[Array, "expressions phrases objects kinds"], graph: ExpressionGraph
+) -> Float[Array, "nodes phrases 2*kinds"]:
+    """The evidence as it is, and less the best object's."""
+    padded = evidence.swapaxes(1, 2)
+    best = jnp.where(graph.nodes.mask[..., None, None], padded, MASKED).max(1, keepdims=True)
+    return graph.nodes.pack(jnp.concatenate([padded, padded - best], -1))
+
+
+class Affinity(nn.Module):
+    """A learned product of a phrase's embedding and an object's, and the square of its matrix.
+
+    It is what people's words mean beyond the encoders' own likeness. Unless the loss keeps the
+    matrix small, it learns the training pictures by heart.
+    """
+
+    @nn.compact
+    def __call__(
+        self,
+        phrases: Float[Array, "expressions phrases size"],
+        image_objects: Float[Array, "image_nodes features"],
+        graph: ExpressionGraph,
+    ) -> tuple[Float[Array, "nodes phrases"], Float[Array, ""]]:
+        left = self.param("phrases", nn.initializers.normal(0.1), (phrases.shape[-1], _RANK))
+        right = self.param("objects", nn.initializers.zeros, (image_objects.shape[-1], _RANK))
+        objects, nodes = take(matmul(image_objects, right), graph.image_nodes), graph.nodes
+        # It only tells a picture's objects apart. Whether any fits is for the evidence to say.
+        mean = nodes.unpack(objects).sum(1) / jnp.maximum(nodes.mask.sum(1, keepdims=True), 1)
+        objects = _EMBEDDING_SCALE * (objects - nodes.broadcast(mean))
+        logits = (nodes.broadcast(matmul(phrases, left)) * objects[:, None]).sum(-1)
+        return logits, (matmul(left.T, left) * matmul(right.T, right)).sum()
 
 
 class Match(nn.Module):
@@ -49,7 +65,8 @@ class Match(nn.Module):
         product = of_phrase(width, "query") * objects[:, None]
         logits, hidden = product.sum(-1), product + of_phrase(width, "shift")
         if evidence is not None:
-            weights = 0.1 + of_phrase(evidence.shape[-1], "weights")
+            kinds = evidence.shape[-1]
+            weights = (2 + _GATE * of_phrase(kinds, "weights")) / kinds
             logits += (weights * evidence).sum(-1)
             hidden += Linear(width, name="evidence")(evidence)
         logits += Linear(1, name="score")(nn.relu(hidden))[..., 0] + of_phrase(1, "bias")[..., 0]

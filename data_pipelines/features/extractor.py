@@ -21,6 +21,7 @@ from data_pipelines.images import read_image, upright_size
 from refexp_core.errors import MAX_PIXELS, InputError
 from refexp_core.scene import Scene, make_scene
 
+NO_EVIDENCE = "open_logic looks at the pictures, through data.features=siglip_owlvit"
 _LARGEST_PATCH = 128
 _THREADS = min(8, os.cpu_count() or 1)
 
@@ -33,6 +34,9 @@ class View(Protocol):
 
     def features(self, boxes: np.ndarray) -> np.ndarray:
         """`[objects, size]` float32."""
+
+    def evidence(self, boxes: np.ndarray, phrases: Sequence[str]) -> np.ndarray:
+        """`[phrases, objects, kinds]` float32: how well each phrase fits each box."""
 
     def detected(self) -> dict[str, np.ndarray]:
         """For names that the extractor is sure about, their boxes, best first; none if absent."""
@@ -98,6 +102,9 @@ class _PlainView:
 
     def features(self, boxes: np.ndarray) -> np.ndarray:
         return self._extractor(self._picture, boxes)
+
+    def evidence(self, boxes: np.ndarray, phrases: Sequence[str]) -> np.ndarray:
+        raise InputError(NO_EVIDENCE)
 
     def detected(self) -> dict[str, np.ndarray]:
         return {}

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +11,6 @@ import tokenizers
 from jaxtyping import Array, ArrayLike, Float, Int, UInt8
 from PIL import Image
 
-from data_pipelines.boxes import crop_corners
 from data_pipelines.features import transformer
 from data_pipelines.features.transformer import Weights, dense, layer_norm, unit
 from data_pipelines.files import opening, parsing, read_json
@@ -26,14 +24,7 @@ _TEXT, _TOKENIZER = "text_model.", "tokenizer.json"
 _END = 1  # the id of the token that ends a phrase; padding is 0
 _LONGEST_PIECE = 16  # characters
 _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]  # they spell the characters that have no piece
-_BOXES_AT_ONCE = 32
-
-
-class Regions(NamedTuple):
-    """Two unit embeddings of each box. Their product with a phrase's embedding is a cosine."""
-
-    with_mlp: Float[np.ndarray, "boxes 768"]  # the whole pooling head; better for sentences
-    without_mlp: Float[np.ndarray, "boxes 768"]  # better for class names
+_REGIONS_AT_ONCE = 16
 
 
 class SigLIP(transformer.Pretrained):
@@ -54,17 +45,16 @@ class SigLIP(transformer.Pretrained):
         return self._encode_images(_image_tower, self._image_weights, pixels)
 
     def regions(
-        self, patches: Float[np.ndarray, "256 768"], boxes: np.ndarray, size: tuple[int, int]
-    ) -> Regions:
-        """Embeds boxes `(x, y, w, h)`, in the pixels of a picture of this width and height.
+        self, patches: Float[np.ndarray, "256 768"], masks: Float[np.ndarray, "regions 256"]
+    ) -> Float[np.ndarray, "regions 768"]:
+        """Unit embeddings from the pooling head, with each mask in place of its attention."""
+        pool = functools.partial(_pool, self._head, jnp.asarray(patches, np.float32))
+        return transformer.in_batches(pool, np.asarray(masks, np.float32), _REGIONS_AT_ONCE)
 
-        This is the pooling head, with its attention replaced by the share of each patch that the
-        box covers. A box is clipped to the picture, and covers at least a pixel.
-        """
-        corners = crop_corners(np.reshape(boxes, (-1, 4)), *size) * GRID / np.tile(size, 2)
-        head = {name: each for name, each in self._image_weights.items() if "head." in name}
-        pool = functools.partial(_pool, head, np.asarray(patches, np.float32))
-        return Regions(*transformer.in_batches(pool, corners.astype(np.float32), _BOXES_AT_ONCE))
+    def neighbourhoods(self, patches: Float[np.ndarray, "256 768"]) -> np.ndarray:
+        """`regions` for each patch, blurred a little with the eight around it."""
+        blur = np.eye(GRID, dtype=np.float32) + sum(np.eye(GRID, k=k) for k in (-1, 1)) * 0.6
+        return np.asarray(_pool(self._head, patches, np.kron(blur, blur).astype(np.float32)))
 
     def embed_phrases(self, phrases: Sequence[str]) -> Float[np.ndarray, "phrases 768"]:
         """The unit embedding of each `plain_phrase`, of which the first 63 tokens count."""
@@ -86,6 +76,10 @@ class SigLIP(transformer.Pretrained):
     @functools.cached_property
     def _image_weights(self) -> Weights:
         return self._load_tower("vision_model.")
+
+    @functools.cached_property
+    def _head(self) -> Weights:
+        return {name: each for name, each in self._image_weights.items() if "head." in name}
 
     @functools.cached_property
     def _text_weights(self) -> Weights:
@@ -142,17 +136,13 @@ def _image_tower(weights: Weights, pixels: UInt8[Array, "images 256 256 3"]) -> 
 
 
 @transformer.jit
-def _pool(head: Weights, patches: Array, corners: Float[Array, "boxes 4"]) -> tuple[Array, Array]:
-    """The two embeddings of boxes given as `(left, top, right, bottom)` in patches."""
-    before = jnp.clip(corners[:, :, None] - np.arange(GRID), 0, 1)  # of each column or row
-    columns, rows = before[:, 2] - before[:, 0], before[:, 3] - before[:, 1]
-    shares = (rows[:, :, None] * columns[:, None, :]).reshape(len(corners), -1)
+def _pool(head: Weights, patches: Array, shares: Float[Array, "regions 256"]) -> Array:
     # The shares sum to 1, so the mean of the patches' values is the value of their mean.
     mean = jnp.matmul(shares / shares.sum(1, keepdims=True), patches, precision="highest")
     values = {f"v.{x}": head[f"head.attention.in_proj_{x}"][-WIDTH:] for x in ("weight", "bias")}
     x = dense(head, "head.attention.out_proj", dense(values, "v", mean))
     hidden = dense(head, "head.mlp.fc1", layer_norm(head, "head.layernorm", x, _EPSILON))
-    return unit(x + dense(head, "head.mlp.fc2", jax.nn.gelu(hidden))), unit(x)
+    return unit(x + dense(head, "head.mlp.fc2", jax.nn.gelu(hidden)))
 
 
 @transformer.jit

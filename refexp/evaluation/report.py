@@ -137,8 +137,10 @@ def _sample(answers: Sequence[Answer]) -> list[Answer]:
 def _example(answer: Answer, predictor: Predictor, folder: Path) -> _Markup:
     scene, expression = answer.scene, answer.expression
     image = EncodedImage(scene, _picture(scene, folder))
-    if scene.features is None and image.picture and not predictor.run.preprocessor.labels:
-        image = predictor.encode(image.picture, scene.boxes)  # proposals come without features
+    known = predictor.run.preprocessor
+    # Proposals come without features.
+    if image.picture and (known.phraser.visual or (scene.features is None and not known.labels)):
+        image = predictor.encode(image.picture, scene.boxes)
     prediction = predictor.predict(image, expression.text)
     figure = figures.draw(prediction, truth=expression.referents)
     # JPEG holds any height that a figure can have, and WebP does not.

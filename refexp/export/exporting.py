@@ -15,6 +15,7 @@ from refexp.devices import keep_compiled_code
 from refexp.export import bundle, formats, signature
 from refexp.export.portable.inputs import Image, InputMaker
 from refexp.run import BUNDLED, Run
+from refexp_core.embeddings import EVIDENCE
 from refexp_core.errors import InputError, local_path
 from refexp_core.layers import MASKED
 from refexp_core.text.constructions import negation_in
@@ -132,6 +133,10 @@ def _made_up_images(run: Run) -> tuple[list[Image], list[Image]]:
                 text: np.random.default_rng(list(text.encode())).random(size).round(2).tolist()
                 for text in texts
             }
+            if run.preprocessor.phraser.visual:
+                described["evidence"] = {
+                    text: random.random((objects, EVIDENCE)).round(2).tolist() for text in texts
+                }
         return {"size": [480, 320], "boxes": boxes, **described, "expressions": list(expressions)}
 
     words = run.preprocessor.words.names[4:]

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from refexp.run import Run
 from refexp_core.batch import STEP_RULES, Batch, Steps
+from refexp_core.embeddings import EVIDENCE
 
 
 class Spec(NamedTuple):
@@ -51,6 +52,7 @@ def input_specs(run: Run) -> dict[str, Spec]:
         ),
         "phrase_mask": Spec("bool", words[:2], "The phrases that are not empty."),
     }
+    evidence = Spec("float32", (*words[:2], "objects", EVIDENCE), "How well each phrase fits.")
     return (
         {
             "features": Spec(
@@ -67,6 +69,7 @@ def input_specs(run: Run) -> dict[str, Spec]:
         }
         | steps
         | (embeddings if run.preprocessor.phrase_size else {})
+        | ({"evidence": evidence} if run.preprocessor.phraser.visual else {})
     )
 
 

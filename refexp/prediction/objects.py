@@ -24,7 +24,7 @@ class ObjectEncoder:
         self._encoder, self._detector_name = run.encoder, detector
         self._data, self._size = run.config.data, run.preprocessor.feature_size
         self.features = self._encoder.data.features
-        self._recipe = self._encoder.settings
+        self._recipe, self._looks = self._encoder.settings, bool(run.preprocessor.phraser.visual)
 
     def encode(
         self,
@@ -35,6 +35,10 @@ class ObjectEncoder:
         picture, size = inputs.as_picture(image)
         path = local_path(image).absolute() if isinstance(image, str | os.PathLike) else None
         name = path.stem if path else "in memory"
+        if self._looks and (features is not None or picture is None):
+            raise InputError(
+                "the model looks for each phrase in the picture: give it, and no features"
+            )
         if features is not None and boxes is None:
             raise InputError("features need the boxes that they describe")
         if features is not None and self._encoder.needs == "labels":
@@ -61,6 +65,9 @@ class ObjectEncoder:
             return EncodedImage(scene, picture, file=path)
         elif picture is None:
             raise InputError(f"the run's features are {self.features}, which need the picture")
+        elif self._looks:
+            view = self._encoder.view(picture)
+            return self._among(EncodedImage(scene, picture, self._recipe, path, view), scene.boxes)
         else:
             rows, recipe = self._encoder(picture, scene.boxes), self._recipe
         check_features(scene, rows, self._size)
@@ -68,7 +75,7 @@ class ObjectEncoder:
 
     def for_sentence(self, image: EncodedImage, text: str) -> EncodedImage:
         """The image with the sentence's own candidates, where the encoder proposes them."""
-        boxes = image.view.candidates(noun_phrases(text)) if image.view else image.scene.boxes
+        boxes = image.view.candidates(noun_phrases(text)) if image.proposed else image.scene.boxes
         return image if np.array_equal(boxes, image.scene.boxes) else self._among(image, boxes)
 
     def check(self, encoded: EncodedImage) -> None:
@@ -78,6 +85,8 @@ class ObjectEncoder:
             check_labels(scene)
         elif scene.features is None or encoded.recipe not in (None, self._recipe):
             raise InputError(f"image {scene.id} was encoded for a run on other features")
+        elif self._looks and encoded.view is None:
+            raise InputError(f"image {scene.id} was encoded for another model")
         else:
             check_features(scene, scene.features, self._size)
 
@@ -94,7 +103,8 @@ class ObjectEncoder:
         if (boxes := view.candidates()) is None:
             return None
         scene = Scene(name, *picture.size, boxes)
-        return self._among(EncodedImage(scene, picture, self._recipe, view=view), boxes)
+        image = EncodedImage(scene, picture, self._recipe, view=view, proposed=True)
+        return self._among(image, boxes)
 
     def _among(self, image: EncodedImage, boxes: np.ndarray) -> EncodedImage:
         rows = image.view.features(boxes)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 import jax
 import numpy as np
 
-from data_pipelines.examples import embed_phrases
+from data_pipelines.evidence import embed_phrases, gather_evidence
 from refexp.devices import keep_compiled_code
 from refexp.prediction.inputs import BoxesInput, FeaturesInput, ImageInput
 from refexp.prediction.objects import ObjectEncoder
@@ -21,7 +21,7 @@ from refexp.run import BUNDLED, Run
 from refexp_core.batching.examples import encode_in_memory
 from refexp_core.batching.plans import prediction_batches
 from refexp_core.errors import InputError, local_path
-from refexp_core.scene import Expression, Scene
+from refexp_core.scene import Expression
 from refexp_core.text.graph import LanguageGraph
 from refexp_core.text.phrasing import Phraser, Reading, check_open_sentence, key_of
 from refexp_core.text.tokens import Vocabulary
@@ -234,19 +234,16 @@ class Predictor:
         self, image: EncodedImage, read: Sequence[tuple[str, Reading]]
     ) -> Iterator[tuple[EncodedImage, _Row]]:
         """For each sentence in turn, the image with its candidates, and the model's output."""
-        if not image.view:
-            rows = dict(self._rows(image.scene, [reading for _, reading in read]))
+        if not image.proposed:
+            rows = dict(self._rows(image, [reading for _, reading in read]))
             yield from ((image, rows[place]) for place in range(len(read)))
             return
         for text, reading in read:
-            if (
-                self.run.model.reads_embeddings
-            ):  # all at once, which is cheaper than the nouns first
-                self.run.encoder.embed_phrases([Phraser.as_text(x) for x in reading.phrases if x])
             own = self.objects.for_sentence(image, text)
-            yield own, next(self._rows(own.scene, [reading]))[1]
+            yield own, next(self._rows(own, [reading]))[1]
 
-    def _rows(self, scene: Scene, readings: Sequence[Reading]) -> Iterator[tuple[int, _Row]]:
+    def _rows(self, image: EncodedImage, readings: Sequence[Reading]) -> Iterator[tuple[int, _Row]]:
+        scene, phraser = image.scene, self.run.preprocessor.phraser
         count = len(scene.boxes)
         if not (count and readings):
             nothing = np.zeros(0, np.float32)
@@ -255,7 +252,9 @@ class Predictor:
         unanswered = (Expression("", ""),) * len(readings)
         examples = encode_in_memory([dataclasses.replace(scene, expressions=unanswered)], readings)
         if self.run.model.reads_embeddings:
-            examples.phrase_embeddings = embed_phrases(self.run.encoder, examples)
+            examples.phrase_embeddings = embed_phrases(self.run.encoder, examples, phraser)
+        if phraser.visual:
+            examples.evidence = gather_evidence(examples, phraser, [scene.boxes], [image.view])
         for places, batch in prediction_batches(self.run.batcher(examples)):
             scores, logits, padded = jax.tree.map(np.asarray, self._apply(self._variables, batch))
             for row, place in enumerate(places):

@@ -176,6 +176,11 @@ class Shard:
         if examples.phrase_embeddings is not None:
             embeddings = examples.phrase_embeddings[phrases].astype(np.float32, copy=False)
             batch = batch._replace(phrase_embeddings=embeddings, phrase_mask=phrases > 0)
+        if examples.evidence is not None:
+            entries = examples.phrases.positions(chosen)
+            counts = _spread(examples.evidence.lengths[entries], used)
+            rows = np.arange(shape.objects) < counts[..., None]
+            batch = batch._replace(evidence=_spread(examples.evidence.take(entries), rows))
         return batch._replace(packing=self._packing(batch, shape))
 
     def _marked(self, objects: Ragged, shape: Shape) -> np.ndarray:

@@ -78,9 +78,14 @@ class Examples:
     accepted: Ragged | None = None  # like `referents`; None if no expression has others
     features: Features | None = None  # None where the labels are the features
     phrase_embeddings: np.ndarray | None = None  # [distinct phrases, size]
+    evidence: Ragged | None = None  # for each entry of `phrases`, [objects, kinds] or no rows
 
     def __len__(self) -> int:
         return len(self.image)
+
+    def described(self, phraser: Phraser) -> np.ndarray:
+        """`phrases.values`, with the empty phrase in the roles that no encoder reads."""
+        return self.phrases.values * np.resize(phraser.visual or True, len(self.phrases.values))
 
     def phrase_texts(self) -> list[str]:
         """Each distinct phrase, for a text encoder."""

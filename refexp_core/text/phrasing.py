@@ -109,6 +109,16 @@ def _head(graph: LanguageGraph, step: Step) -> Phrase:
     return graph.nodes[step.node].head.split() if _sentence(graph, step) else []
 
 
+def _number(graph: LanguageGraph, step: Step) -> Phrase:
+    """Whether the grammar asks for several objects, even with a noun that is new to the model."""
+    node = graph.nodes[step.node]
+    if not _sentence(graph, step):
+        return []
+    if node.combine == "or" and not node.text:
+        return ["both"]
+    return ["several"] * (node.number not in (None, "singular", 1))
+
+
 SENTENCE_PHRASINGS: dict[str, Callable[[str], Phrase]] = {
     "sentence": lambda text: [START, *split_words(text), END],
     "mganet_release": lambda text: [START, *split_like_mganet_release(text), END],
@@ -118,7 +128,7 @@ GRAPH_PHRASINGS: dict[str, tuple[Callable[[LanguageGraph, Step], Phrase], ...]] 
     "triples": (_triple,),
     "parts": (_node_without_place, _relation, _direction),
     "parts_and_sentence": (_node, _relation, _direction, _sentence),
-    "open": (_node, _relation, _direction, _sentence, _head),
+    "open": (_node, _relation, _direction, _sentence, _head, _number),
 }
 
 
@@ -154,6 +164,8 @@ class Phraser:
         self.name = name
         self.follows_graphs = name in GRAPH_PHRASINGS
         self.roles = GRAPH_PHRASINGS.get(name, ())
+        # The roles whose phrases an encoder looks for in the picture.
+        self.visual = [role in (_node, _sentence, _head) for role in self.roles] * (name == "open")
         # A model that reads the parts joins edges by "or" without being taught.
         self.rules = frozenset(rules).union(["union"] if _relation in self.roles else [])
         if unknown := self.rules.difference(CONSTRUCTIONS):

@@ -13,13 +13,12 @@ from PIL import Image
 
 from data_pipelines import cache
 from data_pipelines.features.extractor import Extractor, PixelFeatures
-from data_pipelines.features.open_vocabulary.stores import ImageStore, PhraseStore
+from data_pipelines.features.open_vocabulary.stores import ImageStore, PhraseStore, TextEmbeddings
 from data_pipelines.features.open_vocabulary.view import (
     CLASSES,
     NAMES,
     TowerOutputs,
     TowerView,
-    softmax,
 )
 from data_pipelines.features.owlvit import OwlViT
 from data_pipelines.features.siglip import SigLIP
@@ -49,8 +48,7 @@ class OpenVocabulary(Extractor):
 
     @property
     def fingerprint(self) -> Any:
-        here = Path(__file__).parent
-        return [_TOWERS, cache.source_hash(here / "view.py", here / "names.toml")]
+        return [_TOWERS, cache.source_hash(Path(__file__).parent)]
 
     def preprocess(self, picture: Image.Image, boxes: np.ndarray) -> tuple:
         return picture, boxes
@@ -88,10 +86,9 @@ class OpenVocabulary(Extractor):
                     yield TowerView(self, self.images.get(key), (scene.width, scene.height))
 
     def embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
-        rows = self.phrases.get(phrases)
-        # Row by row, so that the last bits do not depend on the other phrases.
-        cosines = np.einsum("ps,ns->pn", embeddings.split_phrase(rows).owlvit, self.listed.owlvit)
-        return np.hstack([rows, softmax(20 * cosines)])
+        """SigLIP 2's, less what all names have in common."""
+        rows = self.phrases.get(phrases).siglip - self.listed.siglip.mean(0)
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
     def store_phrases(self, phrases: Sequence[str]) -> None:
         self.phrases.store(phrases)
@@ -103,10 +100,10 @@ class OpenVocabulary(Extractor):
         return rows
 
     @functools.cached_property
-    def listed(self) -> embeddings.PhraseParts:
+    def listed(self) -> TextEmbeddings:
         """The embeddings of `NAMES`."""
         self.phrases.store(NAMES)
-        return embeddings.split_phrase(self.phrases.get(NAMES))
+        return self.phrases.get(NAMES)
 
     def _pixels(self, picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         return self.siglip.preprocess(picture), self.owlvit.preprocess(picture)

@@ -2,10 +2,12 @@
 
 import collections
 import contextlib
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,13 @@ from refexp_core.embeddings import OWLVIT, SIGLIP
 from refexp_core.errors import InputError
 
 _IN_MEMORY, _STORED_AT_ONCE = 4096, 64  # phrases
+
+
+class TextEmbeddings(NamedTuple):
+    """Each tower's unit embeddings of some phrases."""
+
+    siglip: np.ndarray
+    owlvit: np.ndarray
 
 
 class ImageStore:
@@ -42,8 +51,8 @@ class PhraseStore:
         self._file, self._embed, self._lock = file, embed, threading.Lock()
         self._recent: collections.OrderedDict[str, bytes] = collections.OrderedDict()
 
-    def get(self, phrases: Sequence[str]) -> np.ndarray:
-        keys = [plain_phrase(phrase) for phrase in phrases]
+    def get(self, phrases: Sequence[str]) -> TextEmbeddings:
+        keys = list(map(_key, phrases))
         with self._lock:
             rows = {key: self._recent.pop(key, b"") for key in dict.fromkeys(keys)}
             rows |= self._read([key for key, row in rows.items() if not row])
@@ -52,10 +61,11 @@ class PhraseStore:
             while len(self._recent) > _IN_MEMORY:
                 self._recent.popitem(last=False)
         joined = np.frombuffer(b"".join(rows[key] for key in keys), "<f2")
-        return joined.reshape(len(keys), SIGLIP + OWLVIT).astype(np.float32)
+        table = joined.reshape(len(keys), SIGLIP + OWLVIT).astype(np.float32)
+        return TextEmbeddings(table[:, :SIGLIP], table[:, SIGLIP:])
 
     def store(self, phrases: Sequence[str]) -> None:
-        keys = set(map(plain_phrase, phrases))
+        keys = set(map(_key, phrases))
         missing = sorted(keys - self._read(list(keys)).keys())
         with progress_bar("embedding phrases", len(missing), "phrase") as bar:
             for start in range(0, len(missing), _STORED_AT_ONCE):
@@ -84,3 +94,8 @@ class PhraseStore:
                 yield database
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"cannot use the cache {self._file}: {first_line(error)}") from error
+
+
+def _key(phrase: str) -> str:
+    """Without its article, "the dog" shares its embedding with its own noun."""
+    return re.sub("^(the|an?) ", "", plain_phrase(phrase))

@@ -1,4 +1,4 @@
-"""From the towers' outputs for one picture to its candidates and their features."""
+"""From the towers' outputs for one picture to its candidates, their features and their evidence."""
 
 import functools
 import tomllib
@@ -8,20 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from data_pipelines.boxes import pairwise_intersection, pairwise_iou
+from data_pipelines.boxes import crop_corners, pairwise_intersection, pairwise_iou
+from data_pipelines.features.open_vocabulary.candidates import Proposer
 from data_pipelines.features.owlvit import Detections
-from refexp_core import embeddings
+from refexp_core.embeddings import EVIDENCE
 from refexp_core.pixel_boxes import clip_boxes
 
 _LISTS = tomllib.loads(Path(__file__).with_name("names.toml").read_text())
-CLASSES, OTHERS, _DETAILS = ([x.strip() for x in text.split(",")] for text in _LISTS.values())
-NAMES = CLASSES + OTHERS + _DETAILS
+CLASSES, OTHERS = ([name.strip() for name in text.split(",")] for text in _LISTS.values())
+NAMES = CLASSES + OTHERS
 
-CANDIDATES = 16
-_PER_PHRASE, _MOST_NOMINATED = 3, 9
-_SAME_OBJECT = 0.5  # the IoU above which a box suppresses another
-_SMALL = 0.03  # of the picture; smaller boxes lose half a logit for each factor of e
-_SURE, _ABSENT = -2.0, -4.3  # OWL-ViT's best logit for a name, where it is taken at its word
 # A multinomial regression on training photographs gave the weights of the two towers.
 _OWLVIT_WEIGHT, _SIGLIP_WEIGHT, _NO_CLASS = 2.2, 38.0, -10.0
 
@@ -36,6 +32,19 @@ class TowerOutputs(NamedTuple):
     scale: np.ndarray
 
 
+class _Regions(NamedTuple):
+    """How some boxes meet the towers' outputs."""
+
+    masks: np.ndarray  # [boxes, patches], from 0 to 1
+    embeddings: np.ndarray  # [boxes, size], SigLIP 2's
+    overlap: np.ndarray  # [boxes, OWL-ViT's boxes], their IoU
+    inside: np.ndarray  # the same shape: the share of OWL-ViT's box that lies in the box
+
+    def like(self, share: float) -> np.ndarray:
+        """OWL-ViT's boxes whose overlap is at least this share of the best one's."""
+        return self.overlap >= share * self.overlap.max(1, keepdims=True)
+
+
 class TowerView:
     """An `extractor.View` for which no tower runs again. `encoder` is an `OpenVocabulary`."""
 
@@ -46,66 +55,109 @@ class TowerView:
         self._boxes = clip_boxes(self._found.boxes * np.tile(size, 2), *size)
         self._logits = self._found.logits(encoder.listed.owlvit)
         self._objectness = self._logits[: len(CLASSES)].max(0)
-        self._overlapping: dict[int, np.ndarray] = {}
+        self._proposer = Proposer(self._boxes, self._objectness, size)
+        self._last: tuple[bytes, _Regions] | None = None
 
     def candidates(self, phrases: Sequence[str] = ()) -> np.ndarray:
-        """Each phrase's best boxes, then the likeliest objects, above all the first phrase's."""
-        queries = embeddings.split_phrase(self._encoder.phrases.get(phrases)).owlvit
-        logits = self._found.logits(queries)
-        best = [self._suppressed(row, _PER_PHRASE) for row in logits]
-        nominated = [box for rank in zip(*best, strict=False) for box in rank]
-        scores = np.vstack([self._objectness, logits[:1] + 1]).max(0) + self._size_penalty
-        # Nominated boxes get a place, but yield to a likelier box around the same object.
-        least = scores[self._suppressed(scores, CANDIDATES - _MOST_NOMINATED)[-1]]
-        np.maximum.at(scores, nominated[:_MOST_NOMINATED], least)
-        # In the towers' order, which says nothing of why a box was chosen.
-        return self._boxes[sorted(self._suppressed(scores, CANDIDATES))]
-
-    def features(self, boxes: np.ndarray) -> np.ndarray:
-        region = self._encoder.siglip.regions(self._patches, boxes, self._size).with_mlp
-        # A box stands for a blend of OWL-ViT's boxes: those that match it and hold an object.
-        overlap, found = pairwise_iou(boxes, self._boxes), self._found
-        matches = overlap >= overlap.max(1, keepdims=True) / 2
-        shares = softmax(np.where(matches, self._objectness + 10 * overlap, -np.inf))
-        weights = (shares * found.scale).astype(np.float32)
-        detection, bias = weights @ found.embeddings, weights @ found.shift[:, None]
-
-        listed, count = self._encoder.listed, len(CLASSES)
-        own = detection @ listed.owlvit.T + bias
-        within = pairwise_intersection(boxes, self._boxes) > 0.8 * self._boxes[:, 2:].prod(1)
-        within[np.arange(len(boxes)), overlap.argmax(1)] = True
-        inside = np.reshape([self._logits[:, each].max(1) for each in within], own.shape) - own
-        logits = _OWLVIT_WEIGHT * own[:, :count] + _SIGLIP_WEIGHT * region @ listed.siglip[:count].T
-        classes = softmax(np.pad(logits, ((0, 0), (0, 1)), constant_values=_NO_CLASS))[:, :-1]
-        return np.hstack([classes, region, detection, inside, bias], dtype=np.float32)
+        return self._proposer.choose(self._found.logits(self._encoder.phrases.get(phrases).owlvit))
 
     def detected(self) -> dict[str, np.ndarray]:
-        sure = {}
-        for name, logits in zip(OTHERS, self._logits[len(CLASSES) :], strict=False):
-            if not _ABSENT < logits.max() < _SURE:
-                least = max(_SURE - 0.7, logits.max() - 1.2)
-                count = min(int((logits > least).sum()), CANDIDATES)
-                kept = [box for box in self._suppressed(logits, count) if logits[box] > least]
-                sure[name] = self._boxes[kept]
-        return sure
+        found = map(self._proposer.detections, self._logits[len(CLASSES) :])
+        return {name: x for name, x in zip(OTHERS, found, strict=True) if x is not None}
+
+    def features(self, boxes: np.ndarray) -> np.ndarray:
+        regions, count = self._regions(boxes), len(CLASSES)
+        # A box stands for a blend of OWL-ViT's boxes: those that match it and hold an object.
+        keenness = np.where(regions.like(0.5), self._objectness + 10 * regions.overlap, -np.inf)
+        shares = _softmax(keenness)
+        logits = _OWLVIT_WEIGHT * shares @ self._logits[:count].T
+        logits += _SIGLIP_WEIGHT * regions.embeddings @ self._encoder.listed.siglip[:count].T
+        classes = _softmax(np.pad(logits, ((0, 0), (0, 1)), constant_values=_NO_CLASS))[:, :-1]
+        own, near = (_best(self._objectness[None], regions.like(x))[0] for x in (0.85, 0.5))
+        votes = np.log1p((regions.overlap > 0.7).sum(1))
+        quality = [own / 2 + 1.5, near - own, votes - 1.5, 5 * (1 - regions.overlap.max(1))]
+        detection = shares @ self._found.embeddings
+        rows = [classes, regions.embeddings, detection, np.stack(quality, 1)]
+        return np.hstack(rows, dtype=np.float32)
+
+    def evidence(self, boxes: np.ndarray, phrases: Sequence[str]) -> np.ndarray:
+        """`[phrases, boxes, kinds]`, each kind scaled to a spread of about 1."""
+        regions, text = self._regions(boxes), self._encoder.phrases.get(phrases)
+        kinds = [*self._siglip_says(regions, text.siglip), *self._owlvit_says(regions, text.owlvit)]
+        assert len(kinds) == EVIDENCE
+        return np.stack(kinds, -1, dtype=np.float32)
+
+    def _siglip_says(self, regions: _Regions, text: np.ndarray) -> list[np.ndarray]:
+        """Of the whole box, and of its best patches, which may show a hat or a number."""
+        whole = text @ regions.embeddings.T
+        rival = (self._encoder.listed.siglip @ regions.embeddings.T).max(0)
+        patches, usual = self._patch_embeddings
+        cosines, weights = text @ patches.T, regions.masks.T / regions.masks.sum(1)
+        soft, distinct = (np.log(np.exp(60 * x) @ weights) / 60 for x in (cosines, cosines - usual))
+        share = np.log(_softmax(120 * cosines) @ regions.masks.T + 1e-3)
+        return [
+            40 * whole - 2,
+            40 * (whole - rival) + 1,
+            40 * soft - 2,
+            40 * distinct + 1.5,
+            share / 2 + 2,
+        ]
+
+    def _owlvit_says(self, regions: _Regions, text: np.ndarray) -> list[np.ndarray]:
+        """Of the box itself, of boxes like it, and of boxes inside it."""
+        logits, same = self._found.logits(text), regions.like(0.85)
+        own, near, within = (
+            _best(logits, x) for x in (same, regions.like(0.5), same | (regions.inside > 0.8))
+        )
+        rival = _best(self._objectness[None], same)
+        on, around = (
+            np.log(_softmax(sharpness * logits) @ weights.T + 1e-3)
+            for sharpness, weights in ((1.5, regions.overlap**2), (2, regions.inside**4))
+        )
+        scaled = [0.7 * x + 3.5 for x in (own, near, within)]
+        return [*scaled, 0.7 * (own - rival) + 1.5, on / 2 + 2, around / 2 + 2]
 
     @functools.cached_property
-    def _size_penalty(self) -> np.ndarray:
-        shares = self._boxes[:, 2:].prod(1) / np.prod(self._size)
-        return np.log(np.clip(shares / _SMALL, 1e-6, 1)) / 2
+    def _patch_embeddings(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each patch's, and its soft best cosine with the listed names, for phrases to beat."""
+        patches = self._encoder.siglip.neighbourhoods(self._patches)
+        return patches, np.log(np.exp(100 * patches @ self._encoder.listed.siglip.T).sum(1)) / 100
 
-    def _suppressed(self, scores: np.ndarray, count: int) -> list[int]:
-        """The best boxes after non-maximum suppression."""
-        scores, kept = scores.copy(), list[int]()
-        while len(kept) < count and np.isfinite(scores[best := int(scores.argmax())]):
-            if best not in self._overlapping:
-                overlap = pairwise_iou(self._boxes[[best]], self._boxes)[0]
-                self._overlapping[best] = np.append(np.flatnonzero(overlap > _SAME_OBJECT), best)
-            scores[self._overlapping[best]] = -np.inf
-            kept.append(best)
-        return kept
+    def _regions(self, boxes: np.ndarray) -> _Regions:
+        last = self._last  # `features` and `evidence` ask for the same boxes in turn
+        if last is None or last[0] != boxes.tobytes():
+            inside = pairwise_intersection(boxes, self._boxes) / (self._boxes[:, 2:].prod(1) + 1e-6)
+            masks = self._masks(boxes, inside)
+            embeddings = self._encoder.siglip.regions(self._patches, masks)
+            regions = _Regions(masks, embeddings, pairwise_iou(boxes, self._boxes), inside)
+            last = self._last = boxes.tobytes(), regions
+        return last[1]
+
+    def _masks(self, boxes: np.ndarray, inside: np.ndarray) -> np.ndarray:
+        """A box's patches count most where OWL-ViT's box for that place lies within it."""
+        grid, theirs = round(len(self._patches) ** 0.5), round(len(self._boxes) ** 0.5)
+        corners = crop_corners(boxes, *self._size) * grid / np.tile(self._size, 2)
+        before = np.clip(corners[:, :, None] - np.arange(grid), 0, 1)  # of each column or row
+        columns, rows = before[:, 2] - before[:, 0], before[:, 3] - before[:, 1]
+        left, right = corners[:, :1], corners[:, 2:3]
+        aside = (2 * np.arange(grid) + 1 - left - right) / np.maximum(right - left, 1)
+        columns *= np.exp(-0.7 * aside**2)  # neighbours reach in from the sides
+        resize = _area_resize(theirs, grid)
+        own = resize @ (inside > 0.85).reshape(-1, theirs, theirs) @ resize.T
+        masks = rows[:, :, None] * columns[:, None, :] * (own + 0.05)
+        return masks.reshape(len(boxes), grid**2).astype(np.float32)
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
+def _area_resize(old: int, new: int) -> np.ndarray:
+    """`[new, old]`, the matrix that averages an axis' old cells over each new one."""
+    return np.kron(np.eye(new), np.ones(old)) @ np.kron(np.eye(old), np.ones(new)).T / old
+
+
+def _best(logits: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """`[phrases, boxes]`: each phrase's best logit among OWL-ViT's boxes that each box chose."""
+    return np.reshape([logits[:, x].max(1) for x in chosen], (len(chosen), len(logits))).T
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
     weights = np.exp(logits - logits.max(1, keepdims=True))
     return weights / weights.sum(1, keepdims=True)

@@ -1,9 +1,9 @@
 """From sentences and boxes to the arrays that an exported model takes. Needs NumPy only."""
 
 import dataclasses
+import itertools
 import json
 import warnings
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ import numpy as np
 
 from refexp_core.batch import Batch
 from refexp_core.batching.batcher import Batcher, Preprocessor
-from refexp_core.batching.examples import encode_in_memory, read_all
+from refexp_core.batching.examples import Examples, Ragged, encode_in_memory, read_all
+from refexp_core.embeddings import EVIDENCE
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene, check_features, check_labels, make_scene
 from refexp_core.text.graph import LanguageGraph
@@ -32,6 +33,7 @@ class InputMaker:
             was trained on labels.
         expressions: A list of sentences.
         phrase_embeddings: Only for a model that reads them: a vector for each of `phrases`.
+        evidence: Only for `open_logic`: `[objects, kinds]` for each of `phrases`.
 
     The model's outputs have a row for each expression, in the order given.
     """
@@ -51,15 +53,15 @@ class InputMaker:
 
     def phrases(self, expressions: Sequence[str]) -> list[str]:
         """What a text encoder must embed for these sentences."""
-        readings = map(self.preprocessor.phraser.read, expressions)
-        return [
-            Phraser.as_text(phrase) for reading in readings for phrase in reading.phrases if phrase
-        ]
+        phraser = self.preprocessor.phraser
+        phrases = (phrase for text in expressions for phrase in phraser.read(text).phrases)
+        wanted = itertools.compress(phrases, itertools.cycle(phraser.visual or [True]))
+        return [Phraser.as_text(phrase) for phrase in wanted if phrase]
 
     def __call__(self, images: Sequence[Image]) -> dict[str, np.ndarray]:
         batch = self.batch(images, pairs=False)
         names: tuple[str, ...] = ("features", "boxes", "image_size", "object_mask", "image_index")
-        names += ("tokens", "attendable", "phrase_embeddings", "phrase_mask")
+        names += ("tokens", "attendable", "phrase_embeddings", "phrase_mask", "evidence")
         inputs = {name: x for name in names if (x := getattr(batch, name)) is not None}
         if batch.steps:
             steps = batch.steps._asdict().items()
@@ -78,13 +80,24 @@ class InputMaker:
                 "and it may answer the opposite",
                 stacklevel=2,
             )
-        if size := self.preprocessor.phrase_size:
-            given = ChainMap(*(image.get("phrase_embeddings", {}) for image in images))
-            texts = examples.phrase_texts()[1:]
-            if missing := [text for text in texts if np.shape(given.get(text, ())) != (size,)]:
-                raise InputError(f"phrase_embeddings needs {size} numbers for {missing[0]!r}")
-            examples.phrase_embeddings = np.array([np.zeros(size), *map(given.get, texts)])
+        if self.preprocessor.phrase_size:
+            self._add_encoded_phrases(examples, images)
         return Batcher(examples, self.preprocessor, pairs=pairs).whole()
+
+    def _add_encoded_phrases(self, examples: Examples, images: Sequence[Image]) -> None:
+        size, phraser = self.preprocessor.phrase_size, self.preprocessor.phraser
+        texts, evidence = examples.phrase_texts(), []
+        examples.phrase_embeddings = np.zeros((len(texts), size), np.float32)
+        owners = np.repeat(examples.image, examples.phrases.lengths)
+        for phrase, owner in zip(examples.described(phraser).tolist(), owners, strict=True):
+            image, text, objects = images[owner], texts[phrase], examples.boxes.lengths[owner]
+            evidence.append(np.zeros((0, EVIDENCE), np.float32))
+            if phrase:
+                examples.phrase_embeddings[phrase] = _given(image, "phrase_embeddings", text, size)
+            if phrase and phraser.visual:
+                evidence[-1] = _given(image, "evidence", text, objects, EVIDENCE)
+        if phraser.visual:
+            examples.evidence = Ragged(np.vstack(evidence), np.array(list(map(len, evidence))))
 
     def _scene(self, name: str, image: Image) -> Scene:
         described_by = "features" if self.preprocessor.labels is None else "labels"
@@ -98,3 +111,10 @@ class InputMaker:
         else:
             check_features(scene, np.asarray(scene.features), self.preprocessor.feature_size)
         return scene
+
+
+def _given(image: Image, key: str, phrase: str, *shape: int) -> np.ndarray:
+    values = np.asarray(image.get(key, {}).get(phrase, ()), np.float32)
+    if values.shape != shape:
+        raise InputError(f"{key} needs {' x '.join(map(str, shape))} numbers for {phrase!r}")
+    return values
