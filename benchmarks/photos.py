@@ -18,6 +18,7 @@ import numpy as np
 
 import refexp
 from data_pipelines.boxes import pairwise_iou
+from data_pipelines.composing import composed
 from data_pipelines.detections import MIN_IOU
 from data_pipelines.features.open_vocabulary.view import CLASSES, NAMES
 from data_pipelines.images import read_image
@@ -29,8 +30,10 @@ from data_pipelines.settings import DataSettings
 from refexp.prediction.predictor import Prediction, Predictor
 from refexp.result import EncodedImage
 from refexp_core.scene import Scene
+from refexp_core.text.phrasing import noun_phrases
 
-_LARGE, _ABSENT_PER_IMAGE = 0.01, 5
+_LARGE, _ABSENT_PER_IMAGE, _COMPOSED_PER_IMAGE = 0.01, 5, 4
+_JOINTLY = ("negation", "denial", "ordinal", "superlative")
 Outcomes = Iterator[tuple[str, Any]]
 
 
@@ -60,15 +63,22 @@ def sentences(run: str, source: str, split: str) -> Outcomes:
     yield "proposed boxes: recall", summary["recall"]
 
 
-def class_names(predictor: Predictor, source: str, split: str) -> Outcomes:
-    """Lone objects, plurals and absent classes, by their names and with the run's own boxes."""
-    reader, random = open_reader(DataSettings("refcoco_all", source)), np.random.default_rng(0)
+def encoded(predictor: Predictor, source: str, split: str) -> Iterator[tuple[Scene, EncodedImage]]:
+    """From the encoder's cache, with its own boxes."""
+    reader = open_reader(DataSettings("refcoco_all", source))
     scenes, encoder = Split(reader, split).annotations(), predictor.run.encoder
     views = encoder.views(reader.image_folder(), scenes)  # type: ignore[attr-defined]
     for scene, view in zip(scenes, views, strict=True):
         boxes = view.candidates()
         seen = Scene(scene.id, scene.width, scene.height, boxes, features=view.features(boxes))
-        image, present = EncodedImage(seen, view=view), _by_name(scene)
+        yield scene, EncodedImage(seen, view=view, proposed=True)
+
+
+def class_names(predictor: Predictor, source: str, split: str) -> Outcomes:
+    """Lone objects, plurals and absent classes, by their names."""
+    random = np.random.default_rng(0)
+    for scene, image in encoded(predictor, source, split):
+        present = _by_name(scene)
         for name, members in present.items():
             large = members[members[:, 2:].prod(1) > _LARGE * scene.width * scene.height]
             if len(members) == len(large) == 1:
@@ -89,31 +99,55 @@ def class_names(predictor: Predictor, source: str, split: str) -> Outcomes:
             yield "absent class: no box", not predictor.predict(image, name).answer
 
 
+def logic(predictor: Predictor, source: str, split: str) -> Outcomes:
+    """Composed sentences. One is right if the answer is the annotated set, box for box."""
+    random = np.random.RandomState(0)
+    for scene, image in encoded(predictor, source, split):
+        sentences = list(composed(scene, _COMPOSED_PER_IMAGE, random))
+        predictor.run.encoder.store_phrases([p for x in sentences for p in noun_phrases(x.text)])
+        for kind, text, referents, landmark in sentences:
+            found, truth = predictor.predict(image, text), scene.boxes[list(referents)]
+            matches = pairwise_iou(truth, found.boxes[found.answer]) >= MIN_IOU
+            exact = matches.any(1).all() and len(found.answer) == len(truth)
+            groups = [kind, *["negation, ordinal and superlative"] * (kind in _JOINTLY)]
+            for group in groups if len(truth) == 1 else ():
+                yield f"logic, one referent: {group}", exact
+                alone = _owlvit_alone(image, text)
+                yield f"logic, one referent: {group}, OWL-ViT alone", _hits(alone, truth)
+            yield from ((f"logic, any set: {group}", exact) for group in groups)
+            if landmark is not None and found.graph and found.node_maps is not None:
+                [node] = [e.object for e in found.graph.edges if e.subject == found.graph.referent]
+                best = found.boxes[found.node_maps[node].argmax()]
+                yield "logic: the landmark's node", _hits(best, scene.boxes[[landmark]])
+
+
 def other_nouns(predictor: Predictor, folder: Path) -> Outcomes:
     """GQA's names outside COCO's classes, beside OWL-ViT's best box. Any such object counts."""
-    owlvit: Any = predictor.run.encoder.owlvit  # type: ignore[attr-defined]
     for graph in (
         g for f in sorted(folder.glob("*_sceneGraphs.json")) for g in read_scene_graphs(f)
     ):
         scene = graph.scene()
         if not (file := folder / "images" / f"{scene.id}.jpg").exists():
             continue
-        picture = read_image(file, (scene.width, scene.height))
-        image, alone = predictor.encode(picture), owlvit.detect([owlvit.preprocess(picture)])
+        image = predictor.encode(read_image(file, (scene.width, scene.height)))
         for name, members in _by_name(scene).items():
             if name in CLASSES:
                 continue
-            best = alone.boxes[0, alone.logits(owlvit.embed_phrases([name])).argmax()]
             prediction = predictor.predict(image, name)
             for group in ["other nouns", *["unlisted nouns"] * (name not in NAMES)]:
                 yield f"{group}: first of the ranking", _hits(_first(prediction), members)
                 yield f"{group}: found", _finds(prediction, members)
-                yield f"{group}: OWL-ViT alone", _hits(best * np.tile(picture.size, 2), members)
+                yield f"{group}: OWL-ViT alone", _hits(_owlvit_alone(image, name), members)
 
 
 def _by_name(scene: Scene) -> dict[str, np.ndarray]:
     names = np.array([labels[0] for labels in scene.labels])
     return {name: scene.boxes[names == name] for name in sorted(set(names.tolist()))}
+
+
+def _owlvit_alone(image: EncodedImage, text: str) -> list[float]:
+    """The best of all its boxes for the whole text."""
+    return image.view.boxes[image.view.logits([text]).argmax()].tolist()
 
 
 def _first(prediction: Prediction) -> list[float]:
@@ -137,7 +171,7 @@ def main() -> None:
     flags = parser.parse_args()
     predictor, outcomes = refexp.load(flags.run), collections.defaultdict(list)
     parts = [sentences(flags.run, flags.source, flags.split)]
-    parts += [class_names(predictor, flags.source, flags.split)]
+    parts += [part(predictor, flags.source, flags.split) for part in (class_names, logic)]
     parts += [other_nouns(predictor, flags.gqa)] if flags.gqa else []
     for name, outcome in (each for part in parts for each in part):
         outcomes[name].append(outcome)

@@ -79,6 +79,7 @@ class Selector:
     phraser: Phraser
     augment: ConfigDict | None = None
     most_objects: int = 0  # crowded scenes cost the most; 0 keeps them all
+    most_words: int = 0  # a long sentence pads its whole batch
     without_pictures: bool = False  # for `train.mix_labels`, whose phrases are not embedded
 
     def of_split(self, split: Split) -> Selection:
@@ -100,7 +101,12 @@ class Selector:
         ingredients = [
             [split.records.name, split.skipped, encoder.needs == "labels"],
             [self.model.answers_with_sets, self.augment and self.augment.to_dict()],
-            [self.most_objects, self.without_pictures, proposals and proposals.identity],
+            [
+                self.most_objects,
+                self.most_words,
+                self.without_pictures,
+                proposals and proposals.identity,
+            ],
             [self.phraser.name, [graph.to_json() for graph in self.phraser.graphs.values()]],
             sorted(self.phraser.rules),
             cache.source_hash(
@@ -198,6 +204,9 @@ class Selector:
         selected, sets, training = [], self.model.answers_with_sets, self.augment is not None
         for scene in scenes:
             reasons = [_reason_to_leave_out(scene, e, sets, training) for e in scene.expressions]
+            for place, expression in enumerate(scene.expressions if self.most_words else ()):
+                if len(expression.text.split()) > self.most_words:
+                    reasons[place] = "too_many_words"
             if 0 < self.most_objects < len(scene.boxes):
                 reasons = ["too_many_objects"] * len(reasons)
             left_out.update(filter(None, reasons))

@@ -55,6 +55,7 @@ def _fields(model: str, dataset: str) -> ConfigDict:
     train.mix = ()  # more datasets, each as "DATASET:FOLDER"; steps go to all in turn
     train.mix_labels = ()  # the same for datasets without pictures, which teach by their classes
     train.most_objects = 0  # images with more are left out; 0: none is
+    train.most_words = 0  # and likewise the expressions with more words
     train.steps = 0  # 0: as many as `epochs` take
     train.epochs = 50
 

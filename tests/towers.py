@@ -7,10 +7,8 @@ from collections import Counter
 import numpy as np
 from PIL import Image
 
-from data_pipelines.boxes import pairwise_iou
 from data_pipelines.features import open_vocabulary
 from data_pipelines.features.owlvit import Detections
-from data_pipelines.features.siglip import Regions
 from tests.data_pipelines.made_up import ref, write_json
 
 SIDE, GRID = 120, 6
@@ -49,8 +47,11 @@ class SigLIP(Tower):
     def patches(self, pixels):
         return self._cells(pixels)
 
-    def regions(self, patches, boxes, size):
-        return Regions(0.15 * patches[pairwise_iou(boxes, CELLS).argmax(1)], None)
+    def regions(self, patches, masks):
+        return self.neighbourhoods(patches)[masks.argmax(1)]
+
+    def neighbourhoods(self, patches):
+        return 0.15 * patches
 
 
 class OwlViT(Tower):

@@ -103,7 +103,7 @@ class RefCocoReader(Reader):
         return refs
 
     def _read_refs(self) -> Any:
-        return _unpickle_plain_data(self._refs_file)
+        return unpickle_plain_data(self._refs_file)
 
 
 class RefCocoPlusReader(RefCocoReader):
@@ -119,7 +119,7 @@ def _length_band(text: str) -> str:
     return next((name for most, name in _LENGTH_BANDS if words <= most), _LONGEST_BAND)
 
 
-def _unpickle_plain_data(path: Path) -> Any:
+def unpickle_plain_data(path: Path) -> Any:
     class PlainUnpickler(pickle.Unpickler):
         """A pickle can call only what `find_class` gives it."""
 

@@ -62,7 +62,7 @@ def test_steps_go_to_the_datasets_in_turn_and_resume_in_place(source):
     plans = [training_plan(run, each, 1) for each in (training, *training.mixed)]
     whole, resumed = (in_turns(plans, Devices(), True, first) for first in (0, 3))
     batches = [next(whole) for _ in range(5)]
-    assert [batch.features.shape[-1] for batch in batches] == [1621, 80, 1621, 80, 1621]
+    assert [batch.features.shape[-1] for batch in batches] == [1364, 80, 1364, 80, 1364]
     assert [int(batch.expression_mask.sum()) for batch in batches[:2]] == [4, 6]
     assert batches[1].phrase_embeddings is None
     for batch in batches[3:]:

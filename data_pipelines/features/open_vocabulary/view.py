@@ -52,14 +52,18 @@ class TowerView:
         self._encoder, self._size = encoder, size
         self._patches, *found = (each.astype(np.float32) for each in outputs)
         self._found = Detections(*found)
-        self._boxes = clip_boxes(self._found.boxes * np.tile(size, 2), *size)
+        self.boxes = clip_boxes(self._found.boxes * np.tile(size, 2), *size)
         self._logits = self._found.logits(encoder.listed.owlvit)
         self._objectness = self._logits[: len(CLASSES)].max(0)
-        self._proposer = Proposer(self._boxes, self._objectness, size)
+        self._proposer = Proposer(self.boxes, self._objectness, size)
         self._last: tuple[bytes, _Regions] | None = None
 
     def candidates(self, phrases: Sequence[str] = ()) -> np.ndarray:
-        return self._proposer.choose(self._found.logits(self._encoder.phrases.get(phrases).owlvit))
+        return self._proposer.choose(self.logits(phrases))
+
+    def logits(self, phrases: Sequence[str]) -> np.ndarray:
+        """`[phrases, boxes]`: OWL-ViT's own log-odds for each of `boxes`, which are all it has."""
+        return self._found.logits(self._encoder.phrases.get(phrases).owlvit)
 
     def detected(self) -> dict[str, np.ndarray]:
         found = map(self._proposer.detections, self._logits[len(CLASSES) :])
@@ -126,16 +130,16 @@ class TowerView:
     def _regions(self, boxes: np.ndarray) -> _Regions:
         last = self._last  # `features` and `evidence` ask for the same boxes in turn
         if last is None or last[0] != boxes.tobytes():
-            inside = pairwise_intersection(boxes, self._boxes) / (self._boxes[:, 2:].prod(1) + 1e-6)
+            inside = pairwise_intersection(boxes, self.boxes) / (self.boxes[:, 2:].prod(1) + 1e-6)
             masks = self._masks(boxes, inside)
             embeddings = self._encoder.siglip.regions(self._patches, masks)
-            regions = _Regions(masks, embeddings, pairwise_iou(boxes, self._boxes), inside)
+            regions = _Regions(masks, embeddings, pairwise_iou(boxes, self.boxes), inside)
             last = self._last = boxes.tobytes(), regions
         return last[1]
 
     def _masks(self, boxes: np.ndarray, inside: np.ndarray) -> np.ndarray:
         """A box's patches count most where OWL-ViT's box for that place lies within it."""
-        grid, theirs = round(len(self._patches) ** 0.5), round(len(self._boxes) ** 0.5)
+        grid, theirs = round(len(self._patches) ** 0.5), round(len(self.boxes) ** 0.5)
         corners = crop_corners(boxes, *self._size) * grid / np.tile(self._size, 2)
         before = np.clip(corners[:, :, None] - np.arange(grid), 0, 1)  # of each column or row
         columns, rows = before[:, 2] - before[:, 0], before[:, 3] - before[:, 1]
