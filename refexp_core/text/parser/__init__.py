@@ -1,10 +1,14 @@
 """Parses a referring expression into a language graph, by rules and word lists.
 
-`lexicon` guesses each word's tag and `tagger` settles the guesses. `sentence` groups the words into
-chunks, `builder` links the chunks by the rules of `attachment`, and `draft` makes the graph.
+1. `guesses` respells the tokens (`spelling`) and looks up their tags (`lexicon`).
+2. `tagger` settles ambiguous tags, by `content_tags` and `function_tags`.
+3. `sentence` groups the words into chunks.
+4. `builder` links the chunks into a `draft`, by the rules of `noun_phrases` and `relations`.
+   `attachment` says what a phrase describes, and `coordination` what "and" and "or" do.
+5. `adjectives` and `anaphora` complete the draft, and `assembly` makes the graph, with `ordinals`.
 
-A new construction needs its words in a .toml file and their tag in `tags` and `lexicon`. Then it
-needs a place in `sentence._CHUNK`, and a rule in `builder`, or in `draft` if it is within one node.
+A new wording of a known construction needs only an entry in `respellings.toml`. A new construction
+needs its words in a .toml file, a tag, a place in `sentence._CHUNK` and a rule in step 4 or 5.
 """
 
 from refexp_core.errors import MAX_EDGES, MAX_NODES, InputError
@@ -52,8 +56,10 @@ def _is_subject_left_out(draft: Draft) -> bool:
     """True of "behind the catcher", but "standing left player" is more likely one noun phrase."""
     if not draft.links:
         return False
+    if any(link.negated for link in draft.links):
+        return True
     link = draft.links[0]
-    if link.identity or link.negated or link.object.determiner or " " in link.relation:
+    if link.identity or link.object.determiner or " " in link.relation:
         return True
     return link.relation in lexicon.HAVING | lexicon.SHARPENED - {"next"}
 
@@ -79,7 +85,7 @@ def single_node(text: str) -> LanguageGraph:
     sentence = Sentence(tokens)
     head = next(iter(sentence.words or tokens), "")
     if tags.NOUN in sentence.tags:
-        for chunk in reversed(split_chunks(sentence.tags)):
+        for chunk in reversed(split_chunks(sentence)):
             if chunk.kind == "noun":
                 head = sentence.words[find_head(sentence, chunk.start, chunk.end)]
                 break

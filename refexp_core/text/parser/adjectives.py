@@ -23,7 +23,7 @@ def split_adjectives(draft: Draft) -> None:
 
 
 def _split_denials(draft: Draft, mention: Mention) -> None:
-    """ "Non-red cubes" are cubes that are not red."""
+    """Reads "non-red cubes" as cubes that are not red."""
     words = draft.sentence.words
     for match in reversed(list(_DENIED.finditer(draft.sentence.tags_of(mention.words)))):
         start, end = match.span("words")
@@ -36,7 +36,7 @@ def _split_denials(draft: Draft, mention: Mention) -> None:
 
 
 def _split_alternatives(draft: Draft, mention: Mention) -> None:
-    """ "Red or blue cubes" are cubes that are either."""
+    """Reads "red or blue cubes" as cubes that are either."""
     tagged = draft.sentence.tags_of(mention.words)
     for match in reversed(list(_LIST.finditer(tagged))):
         spans = [item.span() for item in _ITEM.finditer(tagged, *match.span())]
@@ -55,14 +55,19 @@ def _split_alternatives(draft: Draft, mention: Mention) -> None:
         for item in items:
             draft.add_identity(host, opening + item).alternative = True
         first = mention.words.index((opening or items[0])[0])
-        del mention.words[first : mention.words.index(items[-1][-1], first) + 1]
+        end = mention.words.index(items[-1][-1], first) + 1
+        first -= tagged[first - 1 : first] == tags.CONJUNCTION
+        end += tagged[end : end + 1] == tags.CONJUNCTION  # "red or blue | and | big"
+        del mention.words[first:end]
 
 
 def _are_alternatives(draft: Draft, mention: Mention, items: list[list[int]]) -> bool:
-    """ "Red and blue cubes" are of either colour, but "a red and blue cube" has both."""
+    """True of "red and blue cubes", but "a red and blue cube" has both colours."""
     words = draft.sentence.words
     if words[items[-1][0] - 1] == "or":
         return True
+    if words[items[-1][0] - 1] == "," and mention.head < 0 and mention.link:
+        return mention.link.alternative or mention.link.negated  # "red, blue | or a cube"
     pair = words[items[0][-1]], words[items[1][0]]
     if not lexicon.are_rivals(*pair) or set(pair) == {"black", "white"}:
         return False

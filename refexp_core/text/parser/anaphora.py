@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 from refexp_core.text.parser import lexicon, ordinals, tags
-from refexp_core.text.parser.draft import IDENTITY, Draft, Link, Mention
+from refexp_core.text.parser.draft import Draft, Mention
 
 _ANAPHORS = lexicon.ONES | lexicon.OTHERS
 
 
 def resolve_anaphora(draft: Draft) -> None:
-    picks = [k.object for k in draft.links if k.identity and _picks_from_host(draft, k.object)]
+    if tags.SAME in draft.sentence.tags:
+        _exclude_compared(draft)
+    picks = [m for m in draft.mentions if m.link and m.link.identity and _picks_from_host(draft, m)]
     if not picks and _ANAPHORS.isdisjoint(draft.sentence.words):
         return
     for mention in draft.mentions:
@@ -23,8 +25,6 @@ def resolve_anaphora(draft: Draft) -> None:
 
 def _picks_from_host(draft: Draft, mention: Mention) -> bool:
     """As "the largest" does in "the red cubes except the largest"."""
-    if mention.link is None or not mention.link.identity:
-        return False
     if draft.has_noun(mention) and mention.noun not in lexicon.ONES:
         return False
     return ordinals.split_ordinal(draft.sentence, mention)[0] is not None
@@ -47,7 +47,7 @@ def _copy_host(draft: Draft, mention: Mention, picks: list[Mention]) -> None:
 
 
 def _borrow_noun(draft: Draft, mention: Mention) -> None:
-    """ "The cube behind the red one" is behind a cube."""
+    """In "the cube behind the red one" both are cubes."""
     if mention.link and (mention.link.identity or mention.noun in lexicon.OTHERS):
         return
     words = draft.sentence.words
@@ -87,15 +87,20 @@ def _exclude_antecedent(draft: Draft, mention: Mention) -> None:
     if mention.link and mention.determiner not in ("the", "all"):
         return
     # An edge to a mention that this one describes would close a cycle, and none is needed there.
-    described = list(mention.chain())
-    for earlier in reversed(draft.mentions[: draft.mentions.index(mention)]):
-        is_same_kind = lexicon.is_same_kind(words[mention.head], earlier.noun)
-        if is_same_kind and earlier not in described and not earlier.members:
-            if any(link.subject is earlier and link.object in described for link in draft.links):
-                continue
-            draft.links.append(Link(mention, earlier, IDENTITY, identity=True, negated=True))
-            break
-    else:
-        if not any(k.subject is mention and k.identity and k.negated for k in draft.links):
-            return
-    mention.words.remove(other)
+    described = set(mention.chain())
+    described |= {link.subject for link in draft.links if link.object in described}
+    earlier = [m for m in draft.mentions[: draft.mentions.index(mention)] if m not in described]
+    found = [m for m in earlier if lexicon.is_same_kind(words[mention.head], m.noun)]
+    if mention.link is None:  # a subject's antecedent is an earlier subject, whatever its noun
+        found = [m for m in earlier if m.link is None] or found
+    if found:
+        draft.exclude(mention, found[-1])
+    if any(k.subject is mention and k.identity and k.negated for k in draft.links):
+        mention.words.remove(other)
+
+
+def _exclude_compared(draft: Draft) -> None:
+    """No relation holds of an object and itself, yet the ball is not of a colour unlike its own."""
+    for link in list(draft.links):
+        if link.negated and not link.alternative and link.relation.startswith("same "):
+            draft.exclude(link.subject, link.object)

@@ -8,7 +8,8 @@ from refexp_core.text.parser.sentence import Sentence
 
 def assemble(draft: Draft, tokens: list[str], referent: Mention) -> LanguageGraph:
     sentence, links = draft.sentence, draft.links
-    with_or, with_and = set(), set()
+    with_or: set[Mention] = set()
+    with_and: set[Mention] = set()
     for link in links:
         (with_or if link.alternative else with_and).add(link.subject)
     nodes: list[Node] = []
@@ -40,7 +41,9 @@ def _node(sentence: Sentence, mention: Mention, combine: str, is_referent: bool)
         ordinal, words = ordinals.split_ordinal(sentence, mention)
     number: str | int | None = None
     if is_referent and ordinal:
-        number = ordinal.count if ordinal.count > 1 else "singular"
+        number = (
+            ordinal.count if ordinal.count > 1 else ordinals.grammatical_number(sentence, mention)
+        )
     elif is_referent:
         number, words = ordinals.split_numeral(sentence, mention, words)
         number = number or ordinals.grammatical_number(sentence, mention)

@@ -1,7 +1,7 @@
 """Decides which earlier noun a phrase describes. Each rule starts from the latest mention."""
 
 from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.draft import Mention
+from refexp_core.text.parser.draft import Link, Mention
 from refexp_core.text.parser.sentence import Chunk, Sentence
 
 
@@ -37,6 +37,11 @@ class Context:
         self.antecedent, self.subject = self.subject, subject
         self.inner_subject, self._open_pairs, self._list_host = None, [], None
 
+    def meant_by_pronoun(self) -> Mention:
+        """The earlier sentence's subject, or the cube of "the cube and the ball behind it"."""
+        *_, top = self.latest.chain()
+        return self.antecedent or (top.union and top.beside) or self.subject
+
     def host(self, chunk: Chunk, is_place: bool = False) -> Mention:
         """The mention that the phrase at `chunk` describes."""
         cues, tagged = self.cues, self.sentence.tags
@@ -48,9 +53,11 @@ class Context:
             host = self.subject
         elif "conjunction" in cues or ("comma" in cues and "relative" not in cues):
             host = self.host_of_conjunct(word, tag == tags.PARTICIPLE and "copula" not in cues)
+            host = self._agreeing(host, cues.get("copula", ""))
         elif "relative" in cues:
             host = of_relative_clause(self.latest, cues["relative"])
-            host = self._agreeing(host, cues.get("copula", word))
+            host = self._agreeing(host, cues.get("copula", "" if self.negated else word))
+            host.has_clause = True
         elif tag == tags.FINITE_VERB or cues.get("copula", "being") != "being":
             host, self.inner_subject = self.inner_subject or self.subject, None
             self.has_main_verb = True
@@ -126,6 +133,13 @@ def of_worn(host: Mention) -> Mention:
     return _nearest(host, lexicon.WEARERS) or host
 
 
+def of_missing(denial: Link, relation: str) -> Mention:
+    """What is missing is nowhere: "a man with no bag by a car" places the man."""
+    return (
+        denial.subject if denial.relation in lexicon.HAVING and relation != "of" else denial.object
+    )
+
+
 def of_being(host: Mention) -> Mention:
     """In "the pony by the gate that is not a foal" only the pony could be a foal."""
     return _nearest(host, lexicon.BEINGS) or host
@@ -154,6 +168,8 @@ def _of_conjunct(latest: Mention, word: str, is_participle: bool) -> Mention:
     """After "and": the subject of the nearest clause of the same kind, else of the sentence."""
     for mention in latest.chain():
         link = mention.link
+        if mention is latest and mention.has_clause and word not in lexicon.ACTS:
+            return mention
         if link and (link.relative or (is_participle and link.verbal)):
             actor = _nearest(link.subject, lexicon.BEINGS) if word in lexicon.ACTS else None
             return actor or link.subject

@@ -33,24 +33,33 @@ class GraphBuilder(NounPhrases, Relations):
                 self.predicate(context.subject, chunk.start, chunk.end)
             elif context.cues and self._lacks_noun(chunk):
                 self.noun(chunk)
-            elif context.negated and self.sentence.tags[chunk.end - 1] == tags.ADVERB:
-                if ahead[-1].kind in ("noun", "modifiers", "negation"):
-                    continue  # "not quite a cube"
-                self.predicate(context.host(chunk), chunk.start, chunk.end)
+            elif context.negated and self._softens_negation(chunk):
+                self.draft.describe(context.latest, chunk.start, chunk.end)
+                continue
             else:
                 is_place = self.sentence.tags[chunk.end - 1] in tags.POSITIONS
                 self.predicate(context.host(chunk, is_place), chunk.start, chunk.end)
             if context.cues:
                 context.forget_cues()
 
+    def _softens_negation(self, chunk: Chunk) -> bool:
+        """As in "not | quite | a cube", where the negation has yet to act."""
+        is_adverb = self.sentence.tags[chunk.end - 1] == tags.ADVERB
+        return is_adverb and self.ahead[-1].kind in ("noun", "modifiers", "negation")
+
     def _lacks_noun(self, chunk: Chunk) -> bool:
         """As in "the leftmost cube and | the rightmost" and "all except | the largest"."""
         context, cues = self.context, self.context.cues
-        if self.sentence.words[chunk.start] != "the" or chunk.kind != "modifiers":
+        latest = context.latest
+        if chunk.kind != "modifiers":
             return False
+        if self.sentence.words[chunk.start] != "the":  # "a cube or | red"
+            is_plain = not (latest.link or latest.last_modifier) and latest.described_from < 0
+            is_plain &= latest.head >= 0 and not context.negated
+            return is_plain and cues.get("conjunction") == "or"
         if context.negated:
             return True
         tagged = self.sentence.tags
         is_conjoined = "conjunction" in cues and "copula" not in cues
         is_conjoined &= tagged[chunk.end - 1] != tags.PLACE
-        return is_conjoined and (context.latest.described_from <= 0)
+        return is_conjoined and latest.described_from <= 0

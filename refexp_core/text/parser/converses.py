@@ -22,6 +22,6 @@ _SIDE = re.compile(r"(?:(?:to|on) (?:the|its|their) )?(left|right)(?: hand)?(?: 
 
 
 def converse_of(relation: str) -> str | None:
-    """ "Right of" for "to the left of" and "on its left"; None if there is no plain converse."""
+    """Gives "right of" for "to the left of" and "on its left"; None if there is no converse."""
     side = _SIDE.fullmatch(relation)
     return _CONVERSES.get(f"{side[1]} of" if side else relation)

@@ -59,7 +59,7 @@ def conjoin_noun(draft: Draft, context: Context, chunk: Chunk, following: Chunk)
     added.beside, context.latest = sibling, added
     if not draft.has_noun(sibling) and sibling.words and draft.has_noun(added):
         draft.lend_noun(added, sibling)  # "the red and the blue cube"
-    elif draft.has_noun(sibling) and not draft.has_noun(added):
+    elif draft.has_noun(sibling) and not draft.has_noun(added) and added.determiner:
         draft.lend_noun(sibling, added)
     link, top = sibling.link, list(sibling.chain())[-1]
     if pending := _open_between(sibling, conjunction):
@@ -82,7 +82,7 @@ def conjoin_noun(draft: Draft, context: Context, chunk: Chunk, following: Chunk)
         twin = Link(link.subject, added, link.relation, link.identity, link.relative, link.verbal)
         twin.negated = is_denied
         join(draft, context, twin, link)
-        if link.identity:
+        if link.identity and link.negated:
             _share_adjectives(draft, sibling, added)
         draft.introduce(twin)
 
@@ -106,10 +106,11 @@ def _is_parallel(
         return False
     if "conjunction" not in context.cues or lexicon.LANDMARKS.isdisjoint(link.relation.split()):
         return False
-    if added.determiner in lexicon.UNIVERSAL:
+    if added.determiner in ("all", "every", "each"):
         return landmark.determiner not in lexicon.UNIVERSAL
     if lexicon.is_plural(first.noun) and lexicon.is_plural(added.noun):
-        if not lexicon.is_plural(landmark.noun):
+        is_one_of = tags.OF in draft.sentence.tags_of(added.words)
+        if not (is_one_of or lexicon.is_plural(landmark.noun)):
             return True
     if not first.determiner == added.determiner == "the":
         return False
@@ -133,7 +134,7 @@ def _is_absolute(draft: Draft, sibling: Mention, added: Mention, following: Chun
 
 
 def _unite(draft: Draft, context: Context, first: Mention, added: Mention) -> None:
-    """ "The cube and the ball" needs a referent that is either of them."""
+    """Gives "the cube and the ball" a referent that is either of them."""
     union = first if first.members else first.union
     if union is None:
         union = context.subject = _new_union(draft, first)
@@ -145,11 +146,12 @@ def _unite(draft: Draft, context: Context, first: Mention, added: Mention) -> No
     if is_bare and context.cues.get("conjunction") == "or":  # "the largest cube or ball" is one
         picking = [i for i in last.words if draft.sentence.tags[i] in tags.POSITIONS]
         union.words += picking
+        last.described_from = -1
         last.words = [i for i in last.words if i not in picking]
     _share_adjectives(draft, last, added)
     # What follows "cubes and balls" describes both, and what follows "… and the balls" only them.
     is_plain = last.last_modifier is None and last.described_from < 0
-    if is_plain and added.determiner in ("", "a", "an"):
+    if is_plain and added.determiner in ("", "a", "an") and added.noun not in lexicon.STAND_INS:
         context.latest = union
 
 
@@ -169,7 +171,7 @@ def _add_member(draft: Draft, union: Mention, member: Mention) -> None:
 def _share_adjectives(draft: Draft, first: Mention, added: Mention) -> None:
     """In "red cubes and balls" the balls are red too."""
     is_bare = len(added.words) == 1 and not added.determiner
-    if is_bare and first.noun not in lexicon.GENERIC and "(s)" not in added.noun:
+    if is_bare and draft.has_noun(added) and lexicon.GENERIC.isdisjoint((first.noun, added.noun)):
         shared = tags.ADJECTIVE + tags.JOINER + tags.NON + tags.SUPERLATIVE
         tagged = draft.sentence.tags
         added.words[:0] = [i for i in first.words if i < first.head and tagged[i] in shared]

@@ -22,6 +22,7 @@ class Mention:
     link: Link | None = None  # the one that introduced it
     last_modifier: Link | None = None
     described_from: int = -1  # where in `words` its last condition starts, if that is no link
+    has_clause: bool = False  # a relative one
     distance: int = -1  # the "closest" of "closest to the door"
     beside: Mention | None = None  # the man, for the woman of "a man and a woman"
     union: Mention | None = None  # the mention for both of them
@@ -76,7 +77,7 @@ class Draft:
 
     def lend_noun(self, lender: Mention, mention: Mention) -> None:
         mention.words.append(lender.head)
-        mention.head, mention.noun = lender.head, lender.noun
+        mention.head, mention.noun, mention.described_from = lender.head, lender.noun, -1
 
     def introduce(self, link: Link) -> None:
         """Adds the link that introduces its object."""
@@ -94,6 +95,9 @@ class Draft:
         link.object.words = words
         self.introduce(link)
         return link
+
+    def exclude(self, mention: Mention, earlier: Mention) -> None:
+        self.links.append(Link(mention, earlier, IDENTITY, identity=True, negated=True))
 
     def last_condition(self, host: Mention) -> Link | None:
         """What was last said of `host`, which becomes a link if it was only words."""

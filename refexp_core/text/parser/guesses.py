@@ -41,7 +41,7 @@ def guess_tags(tokens: list[str]) -> tuple[list[str], str, Sequence[int]]:
     tagged = "".join(guesses)
     if words and (words[0] in lexicon.OPENING_WORDS or tagged[0] in _BEFORE_OPENER):
         _drop_openers(words, guesses, 0)
-    elif not _needs_care(tagged):
+    elif not _needs_care(tagged) and "made" not in words:
         return words, tagged, positions
     _read_in_context(words, guesses, tagged)
     if tags.DROPPED not in guesses:
@@ -57,6 +57,8 @@ def _read_in_context(words: list[str], guesses: list[str], tagged: str) -> None:
             _drop_openers(words, guesses, match.end())
     if "'" in words:
         _drop_quotes(words, guesses)
+    if "made" in words:
+        _drop_made_of(words, guesses)
     if tags.CLOCK in tagged:
         _mark_hours(words, guesses)
     if tags.IMAGE in tagged:
@@ -133,6 +135,16 @@ def _drop_quotes(words: list[str], guesses: list[str]) -> None:
                 guesses[i] = tags.DROPPED
 
 
+def _drop_made_of(words: list[str], guesses: list[str]) -> None:
+    """What is "made of metal" is metal, and next to no second object."""
+    for i, word in enumerate(words[:-2]):
+        material = i + 2 + (words[i + 1] == "out")
+        if word == "made" and words[material - 1] in ("of", "from"):
+            after = "".join(guesses[material : material + 2])
+            if after[:1] == tags.MODIFYING_NOUN and after[1:] not in (tags.NOUN, tags.PRESENT_FORM):
+                guesses[i : material + 1] = tags.DROPPED * (material - i) + tags.ADJECTIVE
+
+
 def _mark_hours(words: list[str], guesses: list[str]) -> None:
     """An hour is a place: "at 4 o'clock", "3pm"."""
     for i, tag in enumerate(guesses):
@@ -157,6 +169,8 @@ def _drop_set(words: list[str], guesses: list[str], match: re.Match[str]) -> Non
     if not opens and words[start:end] == ["of"]:
         return
     is_picked = _is_picked_from(words, tagged, start)
+    if is_picked and tagged[start - 1] == tags.PLACE:
+        guesses[start - 1] = tags.SUPERLATIVE
     if not _NOUN_AHEAD.match(tagged, end):
         is_loose = tagged[start - 1] == tags.NOUN and _PICKS.search(tagged, 0, start)
         if end > of + 1 and (opens or is_picked or is_loose):
@@ -173,4 +187,6 @@ def _is_picked_from(words: list[str], tagged: str, of: int) -> bool:
     """True after "largest" and "left one" and in "the left of the two", not "to the left of"."""
     if of == 0 or tagged[of - 1] != tags.PLACE:
         return of > 0 and (tagged[of - 1] in tags.POSITIONS or words[of - 1] in ("one", "ones"))
-    return words[: of - 1] in ([], ["the"]) and tags.NUMBER in tagged[of + 1 : of + 3]
+    before = of - 2 - (words[of - 2] == "the")
+    is_relation = before >= 0 and (words[before] in lexicon.AT or before == of - 2)
+    return not is_relation and tags.NUMBER in tagged[of + 1 : of + 3]

@@ -1,7 +1,7 @@
 """The rules for a noun phrase or a pronoun that is the object of no relation."""
 
 from refexp_core.text.parser import attachment, coordination, lexicon, tags
-from refexp_core.text.parser.draft import IDENTITY, Link
+from refexp_core.text.parser.draft import Link, Mention
 from refexp_core.text.parser.reader import Reader
 from refexp_core.text.parser.sentence import Chunk, find_head
 
@@ -16,12 +16,16 @@ class NounPhrases(Reader):
         if context.negated or (cues and self._continues_denial()):
             self._denied_noun(chunk)
         elif context.subject.head < 0 and not (cues and self._is_conjoined(chunk)):
-            self.name(context.subject, chunk)
+            is_choice = cues.get("conjunction") == "or" and context.subject.words  # "red or a cube"
+            self.name(self.add_identity(context.subject) if is_choice else context.subject, chunk)
         elif "stop" in cues:
             context.start_sentence(self.draft.new_mention())
             self.name(context.subject, chunk)
-        elif "copula" in cues or self._continues_predicate(chunk):
-            self._predicate_noun(chunk)
+        elif "copula" in cues:
+            self._predicate_noun(context.host(chunk), chunk)
+        elif self._continues_predicate(chunk):
+            context.close_pair(context.latest)
+            self._predicate_noun(context.latest, chunk)
         elif "relative" in cues or (not cues and self._opens_clause(chunk)):
             self._relative_clause(chunk)
         elif "conjunction" in cues and self._opens_main_clause(chunk):
@@ -35,8 +39,7 @@ class NounPhrases(Reader):
     def pronoun(self, chunk: Chunk) -> None:
         context = self.context
         if context.negated and context.antecedent:  # "Find the cube; everything except it"
-            link = Link(context.subject, context.antecedent, IDENTITY, identity=True, negated=True)
-            self.draft.add_link(link)
+            self.draft.exclude(context.subject, context.antecedent)
         elif context.negated:
             self.name(self.add_identity(context.subject), chunk)
         elif not context.cues and self._clause_lacks_object():  # "the pizza she is holding"
@@ -121,7 +124,11 @@ class NounPhrases(Reader):
         if noun in lexicon.ON_THE_BODY or latest.noun in lexicon.ON_THE_BODY:
             return False
         are_plural = lexicon.is_plural(noun) and lexicon.is_plural(latest.noun)
-        return self._list_goes_on() or (are_plural and noun not in lexicon.ONES)
+        if self._list_goes_on():
+            return True
+        goes_on = tags.CONJUNCTION + tags.DETERMINER in self.sentence.tags[chunk.end :]
+        goes_on &= self.sentence.tags[chunk.start] == tags.DETERMINER
+        return (are_plural or goes_on) and noun not in lexicon.ONES
 
     def _list_goes_on(self) -> bool:
         kinds = [chunk.kind for chunk in self.ahead[:-4:-1]]
@@ -142,9 +149,10 @@ class NounPhrases(Reader):
         is_whole = self.ahead[-1].kind != "relative"
         return is_predicate and is_whole and is_bare and latest.noun in lexicon.GENERIC
 
-    def _predicate_noun(self, chunk: Chunk) -> None:
+    def _predicate_noun(self, host: Mention, chunk: Chunk) -> None:
         """In "that are red things" the noun is a node; in "that is wood" it only describes."""
-        host = self.context.host(chunk)
+        if self.sentence.phrase(chunk.start, chunk.end) in lexicon.STAND_INS:
+            return  # "that are anything | but red"
         is_counted = self.sentence.tags[chunk.start] == tags.DETERMINER
         is_counted |= lexicon.is_plural(self.sentence.words[chunk.end - 1])
         if is_counted or self.ahead[-1].kind == "relative":
@@ -160,13 +168,19 @@ class NounPhrases(Reader):
     def _denied_noun(self, chunk: Chunk) -> None:
         context, cues = self.context, self.context.cues
         noun = self._head(chunk)
-        if cues.get("negation") == "no":
+        if cues.get("negation") == "no" and "copula" not in cues:
             if self._clause_lacks_object():  # "the pizza no one is touching"
                 self._relative_clause(chunk)
                 return
             if not self.is_excluded(context.subject, chunk, self.ahead[-1]):
                 self._missing_part(chunk)
                 return
+        last = chunk.end - 1
+        is_bare = self.sentence.tags[chunk.start] == tags.ADJECTIVE and context.subject.head < 0
+        if is_bare and cues.get("conjunction") == "nor":  # "neither red nor | blue | cubes"
+            self.predicate(context.subject, chunk.start, last)
+            self.name(context.subject, Chunk("noun", last, chunk.end))
+            return
         if "exception" in cues or {"copula", "relative", "conjunction"}.isdisjoint(cues):
             host = attachment.of_exception(context.latest, context.subject, noun)
         else:

@@ -8,7 +8,7 @@ from refexp_core.text.parser.sentence import Sentence
 _TOWARDS = "ADVERB? PREPOSITION+ (?: DETERMINER? [SUPERLATIVE PLACE]* PLACE | VIEWER+)"
 # "tallest", "far left", "furthest to the right", "closest to us"
 _SUPERLATIVE = tags.pattern(f"""
-    (?: PREPOSITION DETERMINER?)? (?P<direction> SUPERLATIVE+ (?: PLACE+ | {_TOWARDS})?)
+    (?: PREPOSITION DETERMINER?)? (?P<direction> SUPERLATIVE+ (?: PLACE+ | VIEWER+ | {_TOWARDS})?)
 """)
 _LATER_DIRECTION = tags.pattern(_TOWARDS)  # "the furthest cube | to the right"
 # "from left", "on the right", "to last"
@@ -39,7 +39,8 @@ def split_ordinal(sentence: Sentence, mention: Mention) -> tuple[Ordinal | None,
         return _by_place(sentence, mention, tagged) if tags.PLACE in tagged else (None, indices)
     rank, direction, rest = split
     count, rest = split_numeral(sentence, mention, rest)
-    ordinal = Ordinal(rank, sentence.phrase_of(direction), count or 1)
+    middle = rank == 1 and sentence.words[direction[0]] in lexicon.MIDDLES
+    ordinal = Ordinal(rank, sentence.phrase_of(direction), count or 1, middle)
     return ordinal, _without_one_of(sentence, rest)
 
 
@@ -94,7 +95,7 @@ def _by_superlative(sentence: Sentence, indices: list[int], tagged: str) -> _Spl
 def _by_place(
     sentence: Sentence, mention: Mention, tagged: str
 ) -> tuple[Ordinal | None, list[int]]:
-    """ "The cube on the left" is the leftmost one; "a cube" or "the cubes" there are any."""
+    """The cube "on the left" is the leftmost one, but "a cube" or "the cubes" there are any."""
     indices, words = mention.words, sentence.words
     match = _first_place(tagged)
     if match is None or mention.determiner in lexicon.INDEFINITE:
@@ -104,7 +105,7 @@ def _by_place(
     middle = lexicon.SIDES.isdisjoint(place)
     if middle and lexicon.MIDDLES.isdisjoint(place):
         return None, indices
-    if tagged[start] == tags.PREPOSITION and place[0] not in lexicon.AT:  # "with back to us"
+    if tagged[start] == tags.PREPOSITION and place[0] not in lexicon.PLACING:  # "with back to us"
         return None, indices
     count, rest = split_numeral(sentence, mention, indices)
     if tags.OF in tagged and _picks_from_set(
@@ -138,7 +139,10 @@ def split_numeral(
         if sentence.tags[i] not in (tags.NUMBER, tags.NOUN) or lexicon.numeral_of(word) < 2:
             continue
         # Digits without a plural are more often a label or a rank: "player 12", "2 from left".
-        stands_alone = word in lexicon.NUMERALS and (i == mention.head or mention.head < 0)
+        stands_alone = word in lexicon.NUMERALS or tags.SUPERLATIVE in sentence.tags[i - 1 : i + 2]
+        stands_alone &= (
+            i == mention.head or sentence.tags[mention.head] != tags.NOUN or mention.head < 0
+        )
         if stands_alone or (is_plural and i < mention.head):
             rest = _without_one_of(sentence, indices[:place] + indices[place + 1 :])
             return lexicon.numeral_of(word), rest
@@ -153,8 +157,11 @@ def grammatical_number(sentence: Sentence, mention: Mention) -> str | None:
         return None
     if not lexicon.is_plural(noun):
         return "singular"
-    is_one_of = sentence.words[mention.words[0]] == "one" if mention.words else False
-    return "singular" if is_one_of else "plural"
+    for i in mention.words:  # "one of the cubes", "the largest of the cubes"
+        is_one = sentence.words[i] == "one" or sentence.tags[i] == tags.SUPERLATIVE
+        if is_one and sentence.tags[i + 1 : i + 2] == tags.OF:
+            return "singular"
+    return "plural"
 
 
 def _without_one_of(sentence: Sentence, indices: list[int]) -> list[int]:

@@ -12,7 +12,7 @@ _PADDING = (END,) * 4  # lets a rule look ahead at the end
 class Reader:
     def __init__(self, sentence: Sentence) -> None:
         self.sentence = sentence
-        self.ahead = [*_PADDING, *split_chunks(sentence.tags)]  # the next chunk is last
+        self.ahead = [*_PADDING, *split_chunks(sentence)]  # the next chunk is last
         self.draft = Draft(sentence)
         self.context = Context(sentence, self.draft.new_mention())
 

@@ -6,6 +6,7 @@ from refexp_core.text.parser.draft import Link, Mention
 from refexp_core.text.parser.reader import Reader
 from refexp_core.text.parser.sentence import Chunk
 
+_BEFORE_OBJECT = ("correlative", "negation", "exception")
 _BEFORE_ANCHOR = lexicon.DISTANCES | {"to", "from"}
 
 
@@ -13,16 +14,18 @@ class Relations(Reader):
     def relation(self, chunk: Chunk) -> bool:
         """False if the relation says nothing itself, as the "with" of "without smiling"."""
         ahead, context = self.ahead, self.context
-        if ahead[-1].kind in ("correlative", "negation", "exception"):
-            if not self._read_determiner(chunk):
-                return False
+        if ahead[-1].kind in _BEFORE_OBJECT and not self._read_determiner(chunk):
+            return False
         target = ahead[-1]
+        if self.sentence.words[chunk.start] == "than" and self._is_other(context.latest):
+            context.read_cue(Chunk("exception", chunk.start, chunk.end))  # "other cubes than"
+            return False
         if target.kind == "conjunction" and self._shares_object(chunk):
             self._relate_twice(chunk)
         elif target.kind == "noun" or self._stands_for_noun(chunk, target):
             self._relate(chunk, ahead.pop(), self.draft.antecedent_of(target))
         elif target.kind == "pronoun" and self._points_back(target):
-            self._relate(chunk, ahead.pop(), context.antecedent or context.subject)
+            self._relate(chunk, ahead.pop(), context.meant_by_pronoun())
         elif target.kind == "relative" and self._is_fronted(chunk, target):
             opening = self.sentence.phrase(chunk.start, ahead.pop().end)
             self.open_clause(context.latest, opening, ahead.pop())
@@ -31,6 +34,9 @@ class Relations(Reader):
         else:
             self._objectless(chunk)
         return True
+
+    def _is_other(self, mention: Mention) -> bool:
+        return bool(mention.words) and self.sentence.words[mention.words[0]] in ("other", "another")
 
     def _points_back(self, pronoun: Chunk) -> bool:
         return self.sentence.words[pronoun.start] not in lexicon.PEOPLE
@@ -47,7 +53,7 @@ class Relations(Reader):
                 ahead.pop()
             return True
         if words[ahead[-1].start] != "no" or ahead[-2].kind != "noun":
-            return not is_light or self.sentence.tags[chunk.start - 1] == tags.COPULA
+            return not is_light
         takes_object = self.sentence.tags[chunk.end - 1] in tags.PREPOSITIONS
         takes_object &= last not in lexicon.PARTICLES
         if takes_object or last in lexicon.TRANSITIVE or last in lexicon.HAVING:
@@ -114,9 +120,8 @@ class Relations(Reader):
             return
         if relation == "with" and words[target.end - 1] in lexicon.WORN:
             host = attachment.of_worn(host)
-        elif host.link and host.link.negated and host.link.relation in lexicon.HAVING:
-            if earlier is None and not context.cues and relation != "of":
-                host = host.link.subject  # what is missing is nowhere: "man with no bag by a car"
+        elif host.link and host.link.negated and earlier is None and not context.cues:
+            host = attachment.of_missing(host.link, relation)
         link = Link(host, earlier or self.draft.new_mention(), relation)
         link.relative = "relative" in context.cues
         link.verbal = self.sentence.tags[chunk.start] in tags.VERBS + tags.ADVERB
@@ -137,7 +142,7 @@ class Relations(Reader):
             context.latest = earlier if self.ahead[-1].kind == "relative" else host
 
     def _between_several(self, link: Link) -> None:
-        """ "Between the cubes" is between two of them, unless an "and" is still to come."""
+        """Reads "between the cubes" as between two of them, unless an "and" is still to come."""
         goes_on = "and" in self.sentence.words[link.object.head :]
         is_two = "two" in [self.sentence.words[i] for i in link.object.words]
         is_many = "between" in link.relation and lexicon.is_plural(link.object.noun)
@@ -216,7 +221,7 @@ class Relations(Reader):
         tagged, words, context = self.sentence.tags, self.sentence.words, self.context
         if words[chunk.start] == "from" and not context.cues:
             for mention in context.latest.chain():
-                if tags.RANK in self.sentence.tags_of((mention.members or (mention,))[-1].words):
+                if tags.RANK in self.sentence.tags_of((mention.members or (mention,))[0].words):
                     for each in mention.members or (mention,):
                         self.describe(each, chunk.start, target.end)
                     return
@@ -226,12 +231,14 @@ class Relations(Reader):
             ):
                 return  # "the cubes from front that …" has a direction but no rank
         link = context.latest.link
-        if words[target.start] in ("its", "their") and link and link.relation in lexicon.HAVING:
-            if converse_of(self.sentence.phrase(chunk.start, target.end)):
-                self._refer_back(context.latest, chunk, target)  # "with a ball to its left"
-                return
-        is_place = tags.PLACE in tagged[target.start : target.end] or target.kind == "viewer"
-        is_place &= target.kind != "viewer" or tagged[chunk.start] != tags.PARTICIPLE
+        is_had = (
+            words[target.start] in ("its", "their") and link and link.relation in lexicon.HAVING
+        )
+        if is_had and converse_of(self.sentence.phrase(chunk.start, target.end)):
+            self._refer_back(context.latest, chunk, target)  # "with a ball to its left"
+            return
+        is_place = tags.PLACE in tagged[target.start : target.end]
+        is_place |= target.kind == "viewer" and tagged[chunk.start] != tags.PARTICIPLE
         self.predicate(context.host(chunk, is_place), chunk.start, target.end)
 
     def _objectless(self, chunk: Chunk) -> None:

@@ -23,10 +23,9 @@ _WORDS = "[MODIFIERS NOUN]*"
 # "the | third from the left | ball"
 _RANKED = "(?: RANK PREPOSITION DETERMINER? SUPERLATIVE? PLACE (?= ADJECTIVE* NOUN))"
 # "herd of", "second one of the", "smallest of the"
-_MEASURE = f"(?: {_WORDS} [PARTITIVE POSITIONS NUMBER] OF DETERMINER*)"
-# After a preposition a place ends at an adjective: "guy on left | blue shirt".
-_SHORT_PLACE = (
-    "(?<= PREPOSITION) DETERMINER? [SUPERLATIVE PLACE]* PLACE (?= [ADJECTIVE RANK NUMBER])"
+_MEASURE = f"(?: {_WORDS} [PARTITIVE RANK SUPERLATIVE NUMBER] OF DETERMINER*)"
+_SHORT_PLACE = tags.pattern(
+    "PREPOSITION DETERMINER? [SUPERLATIVE PLACE]* PLACE (?= [ADJECTIVE RANK NUMBER])"
 )
 # The kinds of chunk that have one tag, and that only say where the next phrase belongs.
 CUES = {
@@ -49,12 +48,11 @@ _CHUNK = tags.pattern(f"""
           [VERBS PREPOSITIONS] [PARTICIPLE ADVERB PREPOSITIONS]*+)
     | (?P<noun>
         DETERMINER*+ [ADJECTIVE NOUN]++ (?<= NOUN) (?! [MODIFIERS PARTITIVE POSSESSIVE])
-        | (?! {_SHORT_PLACE})
-          DETERMINER*+ {_RANKED}? {_MEASURE}{{0,2}} {_WORDS} NOUN (?: POSSESSIVE {_WORDS} NOUN)*)
+        | DETERMINER*+ {_RANKED}? {_MEASURE}{{0,2}} {_WORDS} NOUN (?: POSSESSIVE {_WORDS} NOUN)*)
     | (?P<aside> VIEWER? ASIDE+ [DETERMINER MODIFIERS NOUN PARTITIVE OF PRONOUN POSSESSIVE]*)
     | (?P<pronoun> PRONOUN) | (?P<viewer> VIEWER+)
     | (?P<modifiers>
-        {_SHORT_PLACE}
+        DETERMINER? [SUPERLATIVE PLACE]* LAST_PLACE
         | DETERMINER*+ [MODIFIERS] (?: (?! SUPERLATIVE PREPOSITION) [MODIFIERS])*
         | [ADVERB PARTITIVE POSSESSIVE]+)
 """)
@@ -97,18 +95,13 @@ def _mark_place_relations(words: list[str], tagged: str) -> str:
         is_first &= "from" not in words[max(0, match.start() - 1) : match.end()]
         return tags.PREPOSITION * len(match[0]) if is_first else match[0]
 
-    def part(match: re.Match[str]) -> str:
-        """Any other place before "of" names a part, as in "the back of a chair", or picks one."""
-        rest = words[match.end() : match.end() + 2]
-        picks = match.start() < 2 and any(map(lexicon.numeral_of, rest))
-        return match[0] if picks else tags.NOUN + tags.OF
-
-    if words[0] in ("left", "right") and tagged[1] == tags.OF and tags.NUMBER not in tagged[2:4]:
+    if words[0] in ("left", "right") and tagged[1] == tags.OF:
         tagged = tags.PREPOSITION * 2 + tagged[2:]
     tagged = _with_place_relations(tagged)
     if tags.PLACE + tags.CONJUNCTION in tagged:
         tagged = _FIRST_OF_TWO.sub(sides, tagged)
-    return re.sub(tags.PLACE + tags.OF, part, tagged) if tags.PLACE + tags.OF in tagged else tagged
+    # Any other place before "of" names a part: "the back of a chair".
+    return tagged.replace(tags.PLACE + tags.OF, tags.NOUN + tags.OF)
 
 
 @dataclass(slots=True)
@@ -118,9 +111,24 @@ class Chunk:
     end: int
 
 
-@tags.cached
-def split_chunks(tagged: str) -> tuple[Chunk, ...]:
+def split_chunks(sentence: Sentence) -> tuple[Chunk, ...]:
     """The chunks from the last to the first."""
+    tagged, words = sentence.tags, sentence.words
+    for match in _short_places(tagged) if tags.PLACE in tagged else ():
+        start, end = match.span()
+        # "On the left | blue shirt", but "next to | the left blue shirt".
+        if words[start] in lexicon.PLACING and words[start - 1] not in lexicon.ADJACENT:
+            tagged = tagged[: end - 1] + tags.LAST_PLACE + tagged[end:]
+    return _chunks(tagged)
+
+
+@tags.cached
+def _short_places(tagged: str) -> list[re.Match[str]]:
+    return list(_SHORT_PLACE.finditer(tagged))
+
+
+@tags.cached
+def _chunks(tagged: str) -> tuple[Chunk, ...]:
     matches = _CHUNK.finditer(tagged)
     return tuple([_chunk(m.lastgroup or CUES[m[0][0]], m.span()) for m in matches][::-1])
 

@@ -14,6 +14,7 @@ JOINER = "J"  # "and" or a comma between adjectives
 RANK = "R"  # second, 3rd
 SUPERLATIVE = "S"  # also comparatives: tallest, bigger, far
 PLACE = "L"  # left, corner, background
+LAST_PLACE = "l"  # one that ends its chunk: "guy on left | blue shirt"
 NOUN = "N"
 PARTITIVE = "Q"  # "herd" in "herd of sheep"
 POSSESSIVE = "G"
@@ -49,7 +50,7 @@ THAT = "t"
 HER = "h"
 APOSTROPHE = "p"
 ALL = "a"
-DOUBTFUL = "w"  # a word with a rule of its own: those, besides, than
+DOUBTFUL = "w"  # a word with a rule of its own: those, besides
 
 # These are gone before the tagger starts.
 RESPELT = "r"

@@ -6,22 +6,7 @@ import pytest
 from refexp_core.errors import MAX_NODES, InputError
 from refexp_core.text.parser import parse, parse_or_none, single_node
 from refexp_core.text.tokens import split_words
-
-
-def outline(graph, index):
-    """`text #rank direction |or [relation> object] …`, with = for an identity edge."""
-    node = graph.nodes[index]
-    parts = [node.text]
-    if node.ordinal:
-        parts.append(f"#{node.ordinal.rank} {node.ordinal.direction}")
-    if node.combine == "or":
-        parts.append("|or")
-    for edge in graph.edges:
-        if edge.subject == index:
-            relation = "=" if edge.identity else f"{edge.relation}>"
-            parts.append(f"[{relation} {outline(graph, edge.object)}]")
-    return " ".join(parts)
-
+from tests.refexp_core.text.outlines import cases, outline
 
 # Each sentence is followed by its outline.
 CONSTRUCTIONS = {
@@ -38,10 +23,14 @@ CONSTRUCTIONS = {
         cup [on> table [near> window] [under> lamp]]
         the cup on the table that is near the window, and behind the bottle
         cup [on> table [near> window]] [behind> bottle]
-        the fence between the giraffe and the person
-        fence [between> giraffe] [between> person]
-        a man and a woman on a bench
-        man [and> woman [on> bench]] [on> bench]
+        behind the catcher
+        _ [behind> catcher]
+        a boy is kicking a ball and a girl is holding a kite
+        boy [kicking> ball] [and> girl [holding> kite]]
+        a man lying on a sofa, a cat on his chest
+        man [lying on> sofa] [with> cat [on> chest]]
+        a boy on a bike with a helmet
+        boy [on> bike] [with> helmet]
     """,
     "relative clauses": """
         the man near the dog that is on the sofa
@@ -56,8 +45,16 @@ CONSTRUCTIONS = {
         table [on which stands> cup]
         the man whose shirt is red
         man [whose> shirt red]
-        the cup that is not on the table
-        cup [not on> table]
+        sofa little dog is lying on
+        sofa [that is lying on> little dog]
+        kite girl holding
+        kite [that holding> girl]
+        the cups near the plate that are empty
+        cups empty [near> plate]
+        the ball that the cube is left of
+        ball [right of> cube]
+        the cube with a ball behind it
+        cube [in front of> ball]
     """,
     "verbs": """
         a purple chair being occupied by a boy in an orange shirt
@@ -81,9 +78,11 @@ CONSTRUCTIONS = {
         a cat sitting on top of a car in front of a house
         cat [sitting on top of> car [in front of> house]]
         the cube behind and to the left of the ball
-        cube [behind and to the left of> ball]
-        the chair closest to the window
-        chair [closest to> window]
+        cube [behind> ball] [to the left of> ball]
+        the vase right next to the lamp
+        vase [right next to> lamp]
+        the cube in front of the left red ball
+        cube [in front of> left red ball ~1 left]
         the man that is taller than the woman
         man [taller than> woman]
         any other things that have the same colour as the ball
@@ -96,8 +95,8 @@ CONSTRUCTIONS = {
         black and white cat [near> tall , thin and metal pole]
         a herd of sheep on a cream colored hill
         herd of sheep [on> cream colored hill]
-        the man's dog's left ear
-        left ear ['s> dog ['s> man]]
+        the man's dog's long ear
+        long ear ['s> dog ['s> man]]
         the boy ' s hat near the mans hand
         hat ['s> boy] [near> hand ['s> mans]]
     """,
@@ -123,11 +122,11 @@ CONSTRUCTIONS = {
         the cup near either a plate or a bowl
         cup |or [near> plate] [near> bowl]
         the man in a hat who is either left of the car or behind the tree
-        man [in> hat] [= man |or [left of> car] [behind> tree]]
+        man [in> hat] [= _ |or [left of> car] [behind> tree]]
         the red cube or the blue ball
-        or |or [= red cube] [= blue ball]
+        _ |or [= red cube] [= blue ball]
         the cubes that are either red or blue
-        cubes red or blue
+        cubes |or [= red] [= blue]
     """,
     "ordinals": """
         The nineth one of the big thing(s) from right that are left of the ball
@@ -137,9 +136,9 @@ CONSTRUCTIONS = {
         zebra second from right
         zebra #2 from right
         2nd from left
-        2nd from left #2 from left
+        _ #2 from left
         leftmost
-        leftmost #1 leftmost
+        _ #1 leftmost
         guy on the far right in red
         guy in red #1 far right
         the bigger one
@@ -152,34 +151,65 @@ CONSTRUCTIONS = {
         man #1 closest to the camera
         the second giraffe
         second giraffe
+        second from the right sheep
+        sheep #2 from the right
+        third cake in the bottom row on the left
+        cake in the bottom row #3 on the left
+        the bird sitting highest of the three
+        bird sitting #1 highest
     """,
     "fragments": """
         guy in red left
-        guy in red left
+        guy in red left ~1 left
         bottom right pizza
-        bottom right pizza
+        bottom right pizza ~1 bottom right
         man standing
         man standing
         woman with umbrella on the left
-        woman on the left [with> umbrella]
+        woman on the left ~1 on the left [with> umbrella]
         dog behind the car on the left
-        dog [behind> car on the left]
+        dog [behind> car on the left ~1 on the left]
         on right side a chair in the corner of the picture
         on right side chair in the corner of the picture
+    """,
+    "what is no object": """
+        donut at ten o'clock
+        donut at ten o clock
+        slice at 3pm
+        slice at 3pm
+        horse facing the camera
+        horse facing the camera
+        woman holding a camera
+        woman [holding> camera]
+        truck mostly out of frame
+        truck mostly out of frame
+        the red cubes in the picture
+        red cubes
+        bus behind the tree can just see roof
+        bus can just see roof [behind> tree]
+        the cube made of metal
+        cube metal
+    """,
+    "slips": """
+        vase on the rigth
+        vase on the right ~1 on the right
+        cup behnd the plate
+        cup [behind> plate]
+        dog closet to us
+        dog #1 closest to us
+        shirt in the closet
+        shirt [in> closet]
+        sign with a light font
+        sign [with> light font]
+        a dog with a bow on it's head
+        dog [with> bow [on> head]]
     """,
 }
 
 
-def cases():
-    for lines in CONSTRUCTIONS.values():
-        rows = [line.strip() for line in lines.strip().splitlines()]
-        yield from zip(rows[::2], rows[1::2], strict=True)
-
-
-@pytest.mark.parametrize(("text", "expected"), list(cases()))
+@pytest.mark.parametrize(("text", "expected"), cases(CONSTRUCTIONS))
 def test_construction(text, expected):
-    graph = parse_or_none(text)
-    assert outline(graph, graph.referent) == expected
+    assert outline(parse_or_none(text)) == expected
 
 
 @pytest.mark.parametrize(
@@ -223,7 +253,7 @@ def test_typing_makes_no_difference():
     [
         "",
         "?!",
-        "behind the catcher",
+        "standing left player",
         "A cup. A dog.",
     ],
     ids=["empty", "marks", "no subject", "unconnected"],
@@ -239,7 +269,7 @@ def test_what_cannot_be_structured_becomes_one_node(text):
     ("text", "limit"),
     [
         ("cup near " * MAX_NODES + "cup", "nodes; the limit is 64"),
-        ("near " + "cup near " * MAX_NODES + "cup", "nodes; the limit is 64"),
+        ("under " + "cup near " * MAX_NODES + "cup", "nodes; the limit is 64"),
         ("a " * 10_000, "tokens; the limit is 512"),
     ],
     ids=["chain", "no subject", "tokens"],

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import pytest
 
+from refexp_core.text.constructions import unparsed_negation
 from refexp_core.text.graph import LanguageGraph
 from refexp_core.text.parser import parse
 from refexp_core.text.tokens import split_words
@@ -24,7 +25,10 @@ ODD_WORDS = [
     "999th",
     "_",
 ]
-GLUE = "the a of that is and or it , ; . 's ' same as both either from left second which on".split()  # noqa: SIM905
+GLUE = """
+the a of that is and or it , ; . 's ' same as both either from left second which on
+not no nor neither except but all two one other closest to between
+""".split()  # noqa: SIM905
 
 
 def word_lists():
@@ -39,7 +43,9 @@ def check_well_formed(text):
     assert list(graph.tokens) == split_words(text), text
     assert LanguageGraph.from_json(json.loads(json.dumps(graph.to_json()))) == graph, text
     if graph.tokens:
-        assert all(node.text and node.head in graph.tokens for node in graph.nodes), text
+        assert all(node.head for node in graph.nodes if node.text), text
+        implied = [node for node in graph.nodes if node.ordinal and node.ordinal.implied]
+        assert all(node.ordinal.direction in node.text for node in implied), text
         assert all(edge.relation for edge in graph.edges), text
     return graph
 
@@ -60,6 +66,19 @@ def test_any_order_of_words_gives_a_valid_graph_that_keeps_unknown_words(seed):
         assert set(unknown) <= set(" ".join(phrases).split()), text
 
 
+def test_a_negation_is_never_lost():
+    rng = random.Random(0)
+    words = ["the", "a", "cube", "balls", "red", "big", "largest", "one", "left of", "behind"]
+    words += ["that is", "and", "or", "on the left", "closest to", "between", "with", "holding"]
+    negations = ["not", "isn't", "no", "without", "except", "other than", "neither", "non-red"]
+    for _ in range(5000):
+        parts = rng.choices(words, k=rng.randrange(7))
+        denial = f"{rng.choice(negations)} {rng.choice(['cube', 'red', 'behind the ball'])}"
+        parts.insert(rng.randrange(len(parts) + 1), denial)
+        graph = parse(" ".join(parts))
+        assert any(edge.negated for edge in graph.edges) or unparsed_negation(graph), parts
+
+
 def test_any_characters_give_a_valid_graph():
     rng = random.Random(0)
     alphabet = [*"ast1 '-.()", *ODD_WORDS]
@@ -67,7 +86,9 @@ def test_any_characters_give_a_valid_graph():
         check_well_formed("".join(rng.choices(alphabet, k=rng.randrange(20))))
 
 
-@pytest.mark.parametrize("phrase", ["cup that is near the ", "red and ", "left ", "( ", "one of "])
+@pytest.mark.parametrize(
+    "phrase", ["cup that is near the ", "red and ", "left ", "( ", "one of ", "not "]
+)
 @pytest.mark.parametrize("repeats", [30, 60])
 def test_long_text_keeps_every_token(phrase, repeats):
     text = phrase * repeats + "cup"

@@ -1,0 +1,221 @@
+import pytest
+
+from refexp_core.text.parser import parse, parse_or_none
+from tests.refexp_core.text.outlines import cases, outline
+
+# Each sentence is followed by its outline.
+CONSTRUCTIONS = {
+    "a negated word": """
+        not cyan
+        _ [!= cyan]
+        the big non-metal ball
+        big ball [!= metal]
+        big but not red cubes
+        big cubes [!= red]
+        cubes that are not red but big
+        cubes big [!= red]
+        cubes that are not red and big
+        cubes big [!= red]
+        a cow that is not black and white
+        cow [!= black and white]
+        cubes that are not red or blue
+        cubes [!= _ |or [= red] [= blue]]
+        things that are neither red nor cubes
+        things [!= red] [!= cubes]
+        neither red nor blue cubes
+        cubes [!= red] [!= blue]
+        the ball behind the cube that is not red and not big
+        ball [behind> cube [!= red] [!= big]]
+        child not smiling
+        child [!= smiling]
+    """,
+    "a negated relation": """
+        the things that are not left of the cyan ball
+        things [!left of> cyan ball]
+        cubes behind the ball but not left of the cylinder
+        cubes [behind> ball] [!left of> cylinder]
+        cubes not behind the ball or the cylinder
+        cubes [!behind> ball] [!behind> cylinder]
+        cubes behind neither the ball nor the cylinder
+        cubes [!behind> ball] [!behind> cylinder]
+        cubes that are either not behind the ball or left of the cylinder
+        cubes |or [!behind> ball] [left of> cylinder]
+        cubes that are not both behind the ball and left of the cylinder
+        cubes |or [!behind> ball] [!left of> cylinder]
+        man with no hat and a scarf
+        man [!with> hat] [with> scarf]
+        man without a bag beside a car
+        man [!with> bag] [beside> car]
+        no helmet boy
+        boy [!with> helmet]
+        the cube that has nothing to its left
+        cube [!right of> thing]
+        things of a different colour than the ball
+        things [!same colour as> ball] [!= ball]
+        balls not as big as the cube
+        balls [smaller than> cube]
+        the things left of all the cubes
+        things [!right of> cubes]
+    """,
+    "a negated phrase": """
+        everything but the cubes and the balls
+        _ [!= cubes] [!= balls]
+        the things that are not cubes left of a ball
+        things [!= cubes [left of> ball]]
+        the cubes behind the ball except the largest
+        cubes [behind> ball] [!= cubes #1 largest [behind> ball]]
+        the cubes that are not closest to the ball
+        cubes [!= cubes #1 closest [@closest to> ball]]
+        the cubes except the ones that are not red
+        cubes [!= ones [!= red]]
+        the dog by the door that is not a puppy
+        dog [by> door] [!= puppy]
+        Find the cube; everything except it
+        _ [!= cube]
+    """,
+    "unions": """
+        the dog and the cat
+        _ |or [= dog] [= cat]
+        the red cube, a ball, or the cylinders
+        _ |or [= red cube] [= ball] [= cylinders]
+        red cubes and balls
+        _ |or [= red cubes] [= red balls]
+        a man and a woman on a bench
+        _ [= _ |or [= man] [= woman]] [on> bench]
+        the man and the woman on a bench
+        _ |or [= man] [= woman [on> bench]]
+        the cube left of the ball and the cylinder behind the box
+        _ |or [= cube [left of> ball]] [= cylinder [behind> box]]
+        the cube and the ball behind it
+        _ |or [= cube] [= ball [behind> cube]]
+        the largest and the smallest cube
+        _ |or [= cube #1 largest] [= cube #1 smallest]
+        the largest cube or ball
+        _ #1 largest |or [= cube] [= ball]
+        big red, green or blue cubes
+        big cubes |or [= red] [= green] [= blue]
+        red and blue cubes
+        cubes |or [= red] [= blue]
+        things that are red or behind the ball
+        things |or [= red] [behind> ball]
+        things that are red or blue and big
+        things big |or [= red] [= blue]
+        cubes left or right of the ball
+        cubes |or [left of> ball] [right of> ball]
+    """,
+    "no unions": """
+        a black and white cow
+        black and white cow
+        a red and blue kite
+        red and blue kite
+        man in red and white
+        man in red and white
+        boy in red and blue shorts
+        boy [in> red and blue shorts]
+        grey jacket and jeans
+        grey jacket [and> jeans]
+        the things behind the cube and the ball
+        things [behind> cube] [behind> ball]
+    """,
+    "superlatives and comparatives": """
+        the closest cube to the ball
+        cube #1 closest [@closest to> ball]
+        the second farthest cube from the ball
+        cube #2 farthest [@farthest from> ball]
+        the two cubes nearest the ball
+        cubes #1x2 nearest [@nearest> ball]
+        the cube closest to a ball or a cylinder
+        cube #1 closest [@closest to> _ |or [= ball] [= cylinder]]
+        the furthest cube to the left
+        cube #1 furthest to the left
+        the two leftmost cubes
+        cubes #1x2 leftmost
+        the largest of the three cubes
+        cubes #1 largest
+        of all the balls, which is the smallest?
+        balls #1 smallest
+        a bigger ball than the cube
+        ball [bigger than> cube]
+        things further left than the cube
+        things [left of> cube]
+        the kite lower than the bird
+        kite [lower than> bird]
+    """,
+    "between and the middle": """
+        the ball between the cube behind a box and the cylinder
+        ball [between> cube [behind> box] & cylinder]
+        things not between the red and the blue cube
+        things [!between> red cube & blue cube]
+        the calf inbetween two cows
+        calf [inbetween> two cows & two cows]
+        the middle one
+        middle one ~1m middle
+        the middle of the three cubes
+        cubes #1m middle
+    """,
+    "one and the other": """
+        the cube behind the red one
+        cube [behind> red cube]
+        Find the red cube; the other cubes
+        cubes [!= red cube]
+        not the red cube, the other one
+        cube [!= red cube]
+        the cube behind the other cube
+        cube [behind> other cube]
+    """,
+    "a place with a number": """
+        the thing on the left
+        thing on the left ~1 on the left
+        the two things on the left
+        things on the left ~1x2 on the left
+        the things on the left
+        things on the left
+        a thing on the left
+        thing on the left
+    """,
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), cases(CONSTRUCTIONS))
+def test_construction(text, expected):
+    assert outline(parse_or_none(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        *("that are not", "that aren't", "which arent", "that aren ' t", "except", "except for"),
+        *("but not", "other than", "apart from", "besides", "excluding", "without", ", not"),
+    ],
+)
+def test_wordings_of_an_exception_mean_the_same(wording):
+    assert outline(parse(f"all the cubes {wording} the red ones")) == "cubes [!= red ones]"
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["find", "show me all", "where are", "which are", "can you mark", "I'm looking for", "all of"],
+)
+def test_an_opening_says_nothing(opening):
+    assert outline(parse(f"{opening} the red cubes, please?")) == "red cubes"
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("the ball behind two cubes", "singular"),
+        ("the largest of the three balls", "singular"),
+        ("player 12", "singular"),
+        ("the two door car", "singular"),
+        ("the balls", "plural"),
+        ("every ball", "plural"),
+        ("two balls", 2),
+        ("3 of the balls", 3),
+        ("the three leftmost", 3),
+        ("the ball(s)", None),
+        ("the ball and the cube", None),
+    ],
+)
+def test_the_referents_number(text, number):
+    graph = parse(text)
+    assert graph.nodes[graph.referent].number == number
