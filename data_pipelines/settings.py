@@ -72,6 +72,7 @@ def ShapesSettings(**fields: Any) -> ConfigDict:
     shapes.update(min_objects=3, max_objects=10)
     # Validation has its own range, so that it can ask for longer chains than training showed.
     shapes.update(max_hops=3, val_min_hops=0, val_max_hops=3)
+    shapes.wording = "clevr"  # or `everyday`, which adds not, or, superlatives and their like
     shapes.cogent = False  # make trainA, valA and valB, where B swaps A's colours
     return _updated(shapes, fields)
 

@@ -66,4 +66,5 @@ class ShapesReader(Reader):
             min_hops=0 if training else settings.val_min_hops,
             max_hops=settings.max_hops if training else settings.val_max_hops,
             condition=split[-1] if settings.cogent else "",
+            wording=settings.wording,
         )

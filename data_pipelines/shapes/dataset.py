@@ -1,7 +1,7 @@
 """Generates a split from its settings and writes it in CLEVR-Ref+'s layout."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -11,10 +11,11 @@ from typing import Any
 
 from tqdm import tqdm
 
+from data_pipelines.shapes import everyday
 from data_pipelines.shapes.composing import Composer, near_miss, pick
 from data_pipelines.shapes.drawing import draw
 from data_pipelines.shapes.grammar import put_into_words
-from data_pipelines.shapes.phrases import Facts, Phrase, Step, program_of
+from data_pipelines.shapes.phrases import Facts, Phrase, Sample, Samples, program_of
 from data_pipelines.shapes.world import MOST_OBJECTS, PALETTES, Thing, sample_things
 from refexp_core.errors import InputError
 
@@ -23,6 +24,8 @@ MOST_HOPS = 100  # phrases are walked recursively
 
 _SEVERAL_SHARE = 0.35  # of the expressions, which ask for several referents
 _NEAR_MISS_SHARE = 0.15  # not every phrase has one, which leaves about a tenth
+_WORDINGS = ("clevr", "everyday")
+_EVERYDAY_SHARE = 0.85  # of the expressions, with that wording
 _MOST_REPEATS = 1000
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
@@ -47,6 +50,7 @@ class SplitSettings:
     min_hops: int = 0
     max_hops: int = 3
     condition: str = ""
+    wording: str = "clevr"
 
     def __post_init__(self) -> None:
         self._require_integer("scenes", 1)
@@ -60,6 +64,10 @@ class SplitSettings:
         self._require_order("min_hops", "max_hops")
         if self.condition not in PALETTES:
             raise InputError(f"shapes: condition must be '', 'A' or 'B', not {self.condition!r}")
+        if self.wording not in _WORDINGS:
+            raise InputError(f"shapes: wording must be clevr or everyday, not {self.wording!r}")
+        if self.wording == "everyday" and self.condition:
+            raise InputError("shapes: wording must be clevr with CoGenT's conditions")
 
     def _require_integer(self, field: str, least: int, most: int | None = None) -> None:
         value = getattr(self, field)
@@ -133,22 +141,17 @@ def _record_file(
         file.write("\n]}\n")
 
 
-def _sample_expressions(
-    rng: Random, things: list[Thing], settings: SplitSettings
-) -> list[tuple[str, str, list[Step]]]:
-    """The category, text and program of distinct expressions. Categories are equally likely."""
-    facts = Facts(things)
-    categories = _categories(Composer(rng, facts), settings)
-    expressions: dict[Phrase, tuple[str, str, list[Step]]] = {}
+def _sample_expressions(rng: Random, things: list[Thing], settings: SplitSettings) -> list[Sample]:
+    """Expressions whose programs all differ."""
+    in_clevr_words = _clevr_samples(rng, things, settings)
+    in_everyday_words = everyday.samples(rng, things)
+    expressions: dict[Hashable, Sample] = {}
     repeats = 0
     while len(expressions) < settings.expressions_per_scene:
-        category, compose = pick(rng, categories)
-        phrase = compose(rng.random() < _SEVERAL_SHARE)
-        if rng.random() < _NEAR_MISS_SHARE:
-            phrase = near_miss(rng, facts, PALETTES[settings.condition], phrase) or phrase
+        is_everyday = settings.wording == "everyday" and rng.random() < _EVERYDAY_SHARE
+        phrase, say = next(in_everyday_words if is_everyday else in_clevr_words)
         if phrase not in expressions:
-            text = put_into_words(rng, phrase)
-            expressions[phrase] = (category, text, program_of(facts, phrase))
+            expressions[phrase] = say()
             repeats = 0
         elif (repeats := repeats + 1) == _MOST_REPEATS:
             raise InputError(
@@ -156,6 +159,22 @@ def _sample_expressions(
                 f"of {len(things)} objects gave only {len(expressions)} different expressions"
             )
     return list(expressions.values())
+
+
+def _clevr_samples(rng: Random, things: list[Thing], settings: SplitSettings) -> Samples:
+    """Categories are equally likely."""
+    facts = Facts(things)
+    categories = _categories(Composer(rng, facts), settings)
+
+    def say(category: str, phrase: Phrase) -> Sample:
+        return category, put_into_words(rng, phrase), program_of(facts, phrase)
+
+    while True:
+        category, compose = pick(rng, categories)
+        phrase = compose(rng.random() < _SEVERAL_SHARE)
+        if rng.random() < _NEAR_MISS_SHARE:
+            phrase = near_miss(rng, facts, PALETTES[settings.condition], phrase) or phrase
+        yield phrase, partial(say, category, phrase)
 
 
 def _categories(composer: Composer, settings: SplitSettings) -> list[_Category]:

@@ -1,5 +1,6 @@
 """The meaning of an expression: its structure, the objects that it selects, and its program."""
 
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ from data_pipelines.shapes.world import VALUES, Thing
 ObjectSet = int  # bit i stands for object i
 Attribute = tuple[str, str]  # a kind and its value, such as ("color", "red")
 Step = dict[str, Any]  # of a functional program
+Sample = tuple[str, str, list[Step]]  # an expression's category, text and program
+Samples = Iterator[tuple[Hashable, Callable[[], Sample]]]  # endless phrases, and how to say each
 
 SIDES = ("left", "right", "front", "behind")
 DIRECTIONS = ("left", "right", "front")
@@ -121,16 +124,16 @@ def _add_pool(steps: list[Step], facts: Facts, phrase: Phrase) -> ObjectSet:
         objects = _add_phrase(steps, facts, phrase.alternatives[0])
         first = len(steps) - 1
         objects |= _add_phrase(steps, facts, phrase.alternatives[1])
-        steps.append(_step("union", (first, len(steps) - 1), members(objects)))
+        steps.append(program_step("union", (first, len(steps) - 1), members(objects)))
     elif phrase.links:
         objects = _add_link(steps, facts, phrase.links[0])
         for link in phrase.links[1:]:
             first = len(steps) - 1
             objects &= _add_link(steps, facts, link)
-            steps.append(_step("intersect", (first, len(steps) - 1), members(objects)))
+            steps.append(program_step("intersect", (first, len(steps) - 1), members(objects)))
     else:
         objects = facts.everything
-        steps.append(_step("scene", (), members(objects)))
+        steps.append(program_step("scene", (), members(objects)))
     return objects
 
 
@@ -147,10 +150,10 @@ def _add_link(steps: list[Step], facts: Facts, link: Link) -> ObjectSet:
 
 def _add_step(steps: list[Step], name: str, output: int | tuple[int, ...], *values: str) -> None:
     """A step whose input is the step before it."""
-    steps.append(_step(name, (len(steps) - 1,), output, values))
+    steps.append(program_step(name, (len(steps) - 1,), output, values))
 
 
-def _step(
+def program_step(
     name: str, inputs: tuple[int, ...], output: int | tuple[int, ...], values: tuple[str, ...] = ()
 ) -> Step:
     return {"type": name, "inputs": inputs, "value_inputs": values, "_output": output}

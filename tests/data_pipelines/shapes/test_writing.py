@@ -53,6 +53,7 @@ def test_records_are_the_same_in_every_process_and_python_version(usual):
         ("min_hops", 4),
         ("max_hops", 101),
         ("condition", "C"),
+        ("wording", "plain"),
     ],
 )
 def test_a_bad_setting_is_refused_by_name(field, value):
