@@ -12,6 +12,7 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 import refexp
+from data_pipelines.features.extractor import HUES
 from data_pipelines.prepare import Split
 from refexp.cli.process import print_lines, run_process
 from refexp.data import Data
@@ -20,17 +21,26 @@ from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.parser import parse
 
-CONFIG = "logic:shapes,small"
 _FILES = ("scene.jpg", "boxes.json", "prediction.png")
 
 
-def run_demo(folder: str | Path = "runs/demo", config: ConfigDict | str = CONFIG) -> Path:
+def get_config() -> ConfigDict:
+    """`logic:shapes,small` on everyday sentences, each of whose words it learns by itself."""
+    config = refexp.get_config("logic:shapes,small")
+    config.data.shapes.update(wording="everyday", expressions_per_scene=25, train_scenes=1600)
+    config.data.features, config.model.color_features = "form_and_color", HUES
+    config.model.box_noise = 0.005  # sizes that differ by a twentieth must keep their order
+    config.train.update(steps=1500, validate_every=1500, expressions_per_image=6)
+    return config
+
+
+def run_demo(folder: str | Path = "runs/demo", config: ConfigDict | str | None = None) -> Path:
     """Returns the figure's file. The example's picture and boxes are written beside it."""
     folder = local_path(folder)
     for name in _FILES:
         if (folder / name).exists() and not Run.exists(folder):
             raise InputError(f"the demo would overwrite {folder / name}; name a new folder")
-    refexp.train(config, folder)
+    refexp.train(config or get_config(), folder)
     print_lines([json.dumps(refexp.evaluate(folder), indent=2)])
     return draw_example(folder)
 
@@ -65,6 +75,7 @@ def choose_example(scenes: Sequence[Scene]) -> tuple[Scene, Expression]:
         nodes = parse(expression.text).nodes
         return (
             expression.category == "two_hop",
+            sum({"cyan", "sphere"} <= set(names) for names in scene.labels) == 1,  # as README asks
             len(expression.referents) == 1,
             len(scene.boxes) >= 8,
             sum(node.ordinal is not None for node in nodes) == 1,

@@ -5,10 +5,11 @@ from typing import Any, ClassVar
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from refexp_core import boxes
 from refexp_core.batch import Batch, Steps
+from refexp_core.errors import InputError
 from refexp_core.layers import Dropout, ExpressionGraph, Linear, Phrases, mask_scores, take
 from refexp_core.model import Model, Output
 from refexp_core.text.constructions import CONSTRUCTIONS
@@ -16,12 +17,13 @@ from refexp_core.text.phrasing import GRAPH_PHRASINGS
 from sgmn_jax.executor import execute
 from sgmn_jax.layers import PhraseEncoder
 from sgmn_jax.logic_rules import BEARINGS, LogicRules, StepProbabilities
-from sgmn_jax.logic_scene import SceneEncoder, SceneEncoding
+from sgmn_jax.logic_scene import SceneEncoder, SceneEncoding, box_geometry
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 _TINY = 1e-12
 _PHRASE_SCALE = 0.3  # keeps the first logits small: a saturated sigmoid learns nothing
 _GAIN = 4  # of queries with so few numbers that they would grow too slowly
+_WORD_BIAS = 1  # so that a product of several words does not start near zero
 
 
 class AttendNode(nn.Module):
@@ -37,6 +39,34 @@ class AttendNode(nn.Module):
         query = graph.nodes.broadcast(Linear(objects.shape[-1], name="query")(phrases))
         bias = graph.nodes.broadcast(Linear(1, name="bias")(phrases)[..., 0])
         return ((query * take(objects, graph.image_nodes)[:, None]).sum(-1) + bias).T
+
+
+class AttendWords(nn.Module):
+    """That an object fits every word, where a word is about its colour or about the rest of it.
+
+    A word's two probabilities are mixed, so it can be sure only by settling on one of them. Then
+    "cube" cannot go by the colours that cubes had in training.
+    """
+
+    @nn.compact
+    def __call__(
+        self,
+        words: Float[Array, "expressions steps length size"],
+        said: Bool[Array, "expressions steps length"],
+        scene: SceneEncoding,
+        graph: ExpressionGraph,
+    ) -> Float[Array, "steps nodes"]:
+        def fit(name: str, objects: Any) -> Float[Array, "expressions objects steps length"]:
+            query = Linear(objects.shape[-1] + 1, name=name)(words)
+            padded = graph.nodes.unpack(take(objects, graph.image_nodes))
+            logits = jnp.einsum("eslw,eow->eosl", query[..., :-1], padded)
+            return nn.sigmoid(logits + query[:, None, ..., -1] + _WORD_BIAS)
+
+        of_color = nn.sigmoid(_GAIN * Linear(1, name="of_color")(words))[:, None, ..., 0]
+        # Few sentences need the place, too few for the objects' encoding to keep it.
+        form = jnp.concatenate([scene.objects, _GAIN * box_geometry(graph.images)], -1)
+        fits = of_color * fit("color", scene.colors) + (1 - of_color) * fit("form", form)
+        return graph.nodes.pack(jnp.where(said[:, None], fits, 1).prod(-1)).T
 
 
 class AttendEdge(nn.Module):
@@ -69,6 +99,8 @@ class SGMNLogic(Model):
         answer: `set`, or `ranking` where the annotation names one object and others may fit too.
         gates: Whether each edge and ordinal has a learned weight, for text that parses badly.
         count_lookalikes: Whether an object knows how many like it lie to each side of it.
+        color_features: How many features, at their end, describe colour alone. With any, each of a
+            node's words is tested by itself, on the colour or on the rest.
         width: Of the objects' encoding and of the hidden layers.
         edge_size: Of an edge's encoding.
         dropout: On the word vectors and the phrases.
@@ -80,6 +112,7 @@ class SGMNLogic(Model):
     answer: str = "set"
     gates: bool = False
     count_lookalikes: bool = False
+    color_features: int = 0
     embedding_size: int = 64
     lstm_size: int = 32
     width: int = 64
@@ -99,6 +132,8 @@ class SGMNLogic(Model):
 
     def __post_init__(self) -> None:
         self.require("answer", ("set", "ranking"))
+        if self.color_features and self.reads_embeddings:
+            raise InputError("model.color_features must be 0: embeddings do not keep colour apart")
         super().__post_init__()
 
     @property
@@ -114,17 +149,25 @@ class SGMNLogic(Model):
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
         assert batch.steps is not None
         steps = batch.steps
+        if self.color_features and self.color_features >= (size := batch.features.shape[-1]):
+            raise InputError(f"model.color_features must be below the features' size, {size}")
         if train and self.box_noise:
             noisy = boxes.jittered(batch.boxes, self.box_noise, self.make_rng("dropout"))
             batch = batch._replace(boxes=noisy)
         graph = ExpressionGraph(batch)
-        scene = SceneEncoder(
-            self.width, self.edge_size, self.feature_dropout, self.count_lookalikes, name="scene"
-        )(graph.images, train)
+        options = (self.feature_dropout, self.count_lookalikes, self.color_features)
+        encoder = SceneEncoder(self.width, self.edge_size, *options, name="scene")
+        scene = encoder(graph.images, train)
         phrases = self._encode_phrases(batch, steps, train)
 
-        node = AttendNode(name="attend_node")(phrases[:, :, NODE], scene.objects, graph)
-        attention = self._step_probabilities(nn.sigmoid(node), phrases, scene, graph, batch)
+        if self.color_features:
+            tokens = jnp.asarray(batch.tokens[:, NODE :: phrases.shape[2]])
+            words = take(self.get_variable("params", "encoder")["embedding"], tokens)
+            node = AttendWords(name="attend_words")(words, tokens != 0, scene, graph)
+        else:
+            attend_node = AttendNode(name="attend_node")
+            node = nn.sigmoid(attend_node(phrases[:, :, NODE], scene.objects, graph))
+        attention = self._step_probabilities(node, phrases, scene, graph, batch)
         p, step_maps = follow(graph, steps, attention)
 
         logits = jnp.log(p + _TINY)

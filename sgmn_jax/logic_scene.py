@@ -14,6 +14,7 @@ class SceneEncoding(NamedTuple):
     objects: Float[Array, "nodes width"]
     edges: Float[Array, "edges edge_size"]  # geometry and looks
     geometry: Float[Array, "edges edge_size"]
+    colors: Float[Array, "nodes width"] | None = None  # where `objects` holds none
 
 
 class Perceptron(nn.Module):
@@ -33,10 +34,15 @@ class SceneEncoder(nn.Module):
     edge_size: int
     feature_dropout: float
     count_lookalikes: bool
+    color_features: int = 0
 
     @nn.compact
     def __call__(self, images: ImageGraph, train: bool) -> SceneEncoding:
         features = Dropout(self.feature_dropout)(images.features, train=train)
+        colors = None
+        if self.color_features:
+            features, hue = features[:, : -self.color_features], features[:, -self.color_features :]
+            colors = MLP(self.width, name="color")(hue, counted=images.nodes.real, train=train)
         place, covering = box_geometry(images), 4 * boxes.overlap(*images.ends(images.boxes))
         look = self._look(features, images, train)
         alone = look + Perceptron(self.width, self.width, name="place")(place)
@@ -46,19 +52,20 @@ class SceneEncoder(nn.Module):
         position_i, position_j = images.ends(position)
         free = Perceptron(self.width, self.edge_size, name="geometry")
         geometry = free(pair_geometry(images), covering) + position_j - position_i
-        traits_i, traits_j = images.ends(Linear(self.edge_size, name="traits")(alone))
+        parts = (alone,) if colors is None else (alone, colors)
+        traits_i, traits_j = images.ends(Linear(self.edge_size, name="traits")(*parts))
         likeness = Perceptron(self.edge_size, self.edge_size, name="likeness")
         edges = geometry + likeness(traits_i * traits_j)
 
         # The most that any edge shows of each kind, such as being covered or being left of a peer.
-        shown = jnp.concatenate([Linear(self.edge_size // 2, name="shown")(edges), 2 * covering], 1)
-        most = images.segment_max(shown)
+        shown = Linear(self.edge_size // 2, name="shown")(edges if colors is None else geometry)
+        most = images.segment_max(jnp.concatenate([shown, 2 * covering], 1))
         counts = (
             [Lookalikes(name="lookalikes")(look, place, images)] if self.count_lookalikes else []
         )
         context = Perceptron(self.width, self.width, name="context")(alone, most, *counts)
         shortcut = Linear(self.width, name="shortcut")(jnp.tanh(most[:, -2:]), *counts)
-        return SceneEncoding(alone + context + shortcut, edges, geometry)
+        return SceneEncoding(alone + context + shortcut, edges, geometry, colors)
 
     def _look(self, features: Array, images: ImageGraph, train: bool) -> Array:
         return MLP(self.width, name="look")(features, counted=images.nodes.real, train=train)

@@ -1,4 +1,4 @@
-"""The bundled recipes reach their documented accuracy on real data."""
+"""The bundled recipes reach their documented accuracy."""
 
 import collections
 import dataclasses
@@ -17,15 +17,26 @@ from refexp_core.scene import Expression
 pytestmark = pytest.mark.slow
 
 
-def train(config, source, folder, seed=0):
+def run(*arguments):
     """With XLA's optimisations on, as users have them and the other tests do not."""
     environment = {k: v for k, v in os.environ.items() if k != "JAX_DISABLE_MOST_OPTIMIZATIONS"}
-    flags = [f"--config={config}", f"--config.data.source={source}", f"--workdir={folder}"]
-    flags += ["--config.data.features=labels", f"--config.seed={seed}"]
-    command = [sys.executable, "-m", "refexp", "train", *flags]
+    command = [sys.executable, "-m", *arguments]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)["best_validation_score"]
+    return json.loads(result.stdout)
+
+
+def train(config, source, folder, seed=0):
+    flags = [f"--config={config}", f"--config.data.source={source}", f"--workdir={folder}"]
+    flags += ["--config.data.features=labels", f"--config.seed={seed}"]
+    return run("refexp", "train", *flags)["best_validation_score"]
+
+
+def test_the_demo_learns_every_construction(tmp_path):
+    result = run("refexp.demo", tmp_path)
+    assert result["set_accuracy"] >= 0.985
+    # A category has about a hundred sentences, so one mistake costs it a point.
+    assert min(each["set_accuracy"] for each in result["by_category"].values()) >= 0.95
 
 
 def test_mganet_learns_clevr_ref(excerpts, tmp_path):

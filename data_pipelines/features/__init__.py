@@ -6,7 +6,7 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from data_pipelines.features.encoder import Encoder, Labels, ReadyFeatures
-from data_pipelines.features.extractor import Extractor, PatchExtractor
+from data_pipelines.features.extractor import Extractor, FormAndColorExtractor, PatchExtractor
 from refexp_core.errors import InputError
 
 
@@ -19,6 +19,7 @@ def _open_vocabulary(data: ConfigDict) -> Encoder:
 ENCODERS: dict[str, Callable[[ConfigDict], Encoder]] = {
     "labels": Labels,
     "patch": PatchExtractor,
+    "form_and_color": FormAndColorExtractor,
     "release": ReadyFeatures,
     "siglip_owlvit": _open_vocabulary,
 }

@@ -21,6 +21,7 @@ from data_pipelines.images import read_image, upright_size
 from refexp_core.errors import MAX_PIXELS, InputError
 from refexp_core.scene import Scene, make_scene
 
+HUES = 18
 _LARGEST_PATCH = 128
 _THREADS = min(8, os.cpu_count() or 1)
 
@@ -136,6 +137,30 @@ class PatchExtractor(Extractor):
 
     def encode(self, preprocessed: np.ndarray) -> np.ndarray:
         return preprocessed.reshape(-1, self.size).astype(np.float32) / 127.5 - 1
+
+
+class FormAndColorExtractor(PatchExtractor):
+    """A patch's steps in brightness, which paint hardly changes, and a histogram of its hues."""
+
+    @property
+    def size(self) -> int:
+        return 2 * self.side * (self.side - 1) + HUES
+
+    @property
+    def fingerprint(self) -> Any:
+        return {"form_and_color": self.side, "version": 1}
+
+    def encode(self, preprocessed: np.ndarray) -> np.ndarray:
+        pixels, count = preprocessed.astype(np.float32) + 8, len(preprocessed)  # damps dark noise
+        brightness = np.log(pixels.max(-1))
+        steps = [np.tanh(8 * np.diff(brightness, axis=axis)).reshape(count, -1) for axis in (1, 2)]
+        inner = slice(self.side // 4, self.side - self.side // 4)
+        red, green, blue = pixels[:, inner, inner].reshape(count, -1, 3).T
+        # Shade and highlights leave a pixel's hue as it is. A gray pixel has none.
+        chroma = (2 * red - green - blue) / 2 + 1j * (green - blue) * 3**0.5 / 2
+        turns = np.angle(chroma)[..., None] - np.arange(HUES) * 2 * np.pi / HUES
+        votes = np.exp(20 * (np.cos(turns) - 1)) * np.tanh(np.abs(chroma) / 30)[..., None] ** 2
+        return np.hstack([*steps, votes.mean(0)], dtype=np.float32)
 
 
 class PixelFeatures(FeatureSource):

@@ -10,7 +10,7 @@ from .graph import ExpressionGraph, Phrases, Rows, centres, take
 from .language import PhraseEncoder
 from .layers import MASKED, Linear, Model, Output, by_step
 from .logic_rules import execute
-from .logic_scene import SceneEncoder
+from .logic_scene import SceneEncoder, box_geometry
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 
@@ -26,6 +26,29 @@ class AttendNode(nn.Module):
         query = graph.nodes.broadcast(self.query(phrases))
         bias = graph.nodes.broadcast(self.bias(phrases)[..., 0])
         return (query * take(objects, graph.image_nodes)[:, None]).sum(2) + bias
+
+
+class AttendWords(nn.Module):
+    """That an object fits every word, by its colour or by the rest of it, as `[nodes, steps]`."""
+
+    def __init__(self, word_size: int, width: int) -> None:
+        super().__init__()
+        self.form, self.color = nn.Linear(word_size, width + 7), nn.Linear(word_size, width + 1)
+        self.of_color = nn.Linear(word_size, 1)
+
+    def forward(
+        self, words: Tensor, said: Tensor, objects: Tensor, colors: Tensor, graph: ExpressionGraph
+    ) -> Tensor:
+        def fit(query: Tensor, rows: Tensor) -> Tensor:
+            padded = graph.nodes.unpack(take(rows, graph.image_nodes))
+            logits = torch.einsum("eslw,eow->eosl", query[..., :-1], padded)
+            return (logits + query[..., -1].unsqueeze(1) + 1).sigmoid()
+
+        of_color = (4 * self.of_color(words))[..., 0].sigmoid().unsqueeze(1)
+        form = torch.cat([objects, 4 * box_geometry(graph.images)], 1)
+        by_color, by_form = fit(self.color(words), colors), fit(self.form(words), form)
+        fits = of_color * by_color + (1 - of_color) * by_form
+        return graph.nodes.pack(fits.masked_fill(~said.unsqueeze(1), 1).prod(3))
 
 
 class AttendEdge(nn.Module):
@@ -69,7 +92,10 @@ class SGMNLogic(Model):
         self.roles = 3 + (config.phrasing == "parts_and_sentence")
         self.scene, self.encoder = SceneEncoder(config), PhraseEncoder(config)
         self.dropout = nn.Dropout(config.dropout)
-        self.attend_node = AttendNode(size, config.width)
+        if config.color_features:
+            self.attend_words = AttendWords(config.embedding_size, config.width)
+        else:
+            self.attend_node = AttendNode(size, config.width)
         self.attend_relation = AttendEdge(size, config.edge_size, bias=True)
         self.attend_order = AttendEdge(size, config.edge_size, bias=False)
         if config.gates:
@@ -82,10 +108,15 @@ class SGMNLogic(Model):
 
     def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
         batch, nodes = graph.batch, graph.nodes
-        objects, edges, geometry = self.scene(graph.images)
+        objects, edges, geometry, *colors = self.scene(graph.images)
         encoded = self._encode_phrases(phrases)
 
-        node = self.attend_node(encoded[:, :, NODE], objects, graph).sigmoid()
+        if colors:
+            tokens = batch.tokens[:, NODE :: self.roles].long()
+            words = self.encoder.embedding(tokens)
+            node = self.attend_words(words, tokens != 0, objects, *colors, graph)
+        else:
+            node = self.attend_node(encoded[:, :, NODE], objects, graph).sigmoid()
         wordless = batch.tokens[:, NODE :: self.roles, 0] == 0
         node = node.masked_fill(nodes.broadcast(wordless), 1)  # such as a union
         related = batch.step_mask & (batch.step_source >= 0) & ~batch.step_identity

@@ -75,33 +75,42 @@ class Lookalikes(nn.Module):
 
 
 class SceneEncoder(nn.Module):
-    """An image's objects, the edges between all their pairs, and those edges' geometry alone."""
+    """An image's objects, the edges between all their pairs, and those edges' geometry alone.
+
+    With `color_features`, the objects' colours come fourth, and the objects hold none.
+    """
 
     def __init__(self, config: SimpleNamespace) -> None:
         super().__init__()
         width, edge_size, counts_size = config.width, config.edge_size, 20 * config.count_lookalikes
         self.dropout = nn.Dropout(config.feature_dropout)
-        self.look, self.place = MLP(config.feature_size, width), Perceptron(6, width, width)
+        self.form_size = config.feature_size - config.color_features
+        self.look, self.place = MLP(self.form_size, width), Perceptron(6, width, width)
+        self.color = MLP(config.color_features, width) if config.color_features else None
         self.position = Perceptron(6, width, edge_size)
         self.geometry = Perceptron(16, width, edge_size)
-        self.traits = nn.Linear(width, edge_size)
+        self.traits = Linear(2 * width if self.color else width, edge_size)
         self.likeness = Perceptron(edge_size, edge_size, edge_size)
         self.shown = nn.Linear(edge_size, edge_size // 2)
         self.lookalikes = Lookalikes() if config.count_lookalikes else None
         self.context = Perceptron(width + edge_size // 2 + 2 + counts_size, width, width)
         self.shortcut = Linear(2 + counts_size, width)
 
-    def forward(self, images: ImageGraph) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, images: ImageGraph) -> tuple[Tensor, ...]:
         place, covering = box_geometry(images), overlap(images)
-        look = self.look(self.dropout(images.features))
+        features = self.dropout(images.features)
+        look = self.look(features[:, : self.form_size])
+        colors = [self.color(features[:, self.form_size :])] if self.color else []
         alone = look + self.place(place)
 
         position_i, position_j = images.ends(2 * self.position(place))
-        traits_i, traits_j = images.ends(self.traits(alone))
+        traits_i, traits_j = images.ends(self.traits(alone, *colors))
         geometry = self.geometry(pair_geometry(images), covering) + position_j - position_i
         edges = geometry + self.likeness(traits_i * traits_j)
 
-        most = images.segment_max(torch.cat([self.shown(edges), 2 * covering], 1))
+        shown = self.shown(geometry if colors else edges)
+        most = images.segment_max(torch.cat([shown, 2 * covering], 1))
         counts = [self.lookalikes(look, place, images)] if self.lookalikes else []
         context = self.context(alone, most, *counts)
-        return alone + context + self.shortcut(most[:, -2:].tanh(), *counts), edges, geometry
+        objects = alone + context + self.shortcut(most[:, -2:].tanh(), *counts)
+        return objects, edges, geometry, *colors
