@@ -1,7 +1,7 @@
 """Decides which earlier noun a phrase describes. Each rule starts from the latest mention."""
 
 from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.draft import Link, Mention
+from refexp_core.text.parser.draft import Mention
 from refexp_core.text.parser.sentence import Chunk, Sentence
 
 
@@ -133,11 +133,10 @@ def of_worn(host: Mention) -> Mention:
     return _nearest(host, lexicon.WEARERS) or host
 
 
-def of_missing(denial: Link, relation: str) -> Mention:
+def of_missing(host: Mention) -> Mention:
     """What is missing is nowhere: "a man with no bag by a car" places the man."""
-    return (
-        denial.subject if denial.relation in lexicon.HAVING and relation != "of" else denial.object
-    )
+    link = host.link
+    return link.subject if link and link.negated and link.relation in lexicon.HAVING else host
 
 
 def of_being(host: Mention) -> Mention:

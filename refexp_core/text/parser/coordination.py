@@ -64,8 +64,8 @@ def conjoin_noun(draft: Draft, context: Context, chunk: Chunk, following: Chunk)
     link, top = sibling.link, list(sibling.chain())[-1]
     if pending := _open_between(sibling, conjunction):
         pending.second, added.link = added, pending
-    elif link is None and (added.noun in lexicon.ON_THE_BODY or conjunction == "but"):
-        draft.introduce(Link(sibling, added, conjunction))  # "red shirt and jeans" is one person
+    elif link is None and (conjunction == "but" or _is_outfit(sibling, added)):
+        draft.introduce(Link(sibling, added, conjunction))
     elif link is None or _is_parallel(draft, context, top, added, following):
         _unite(draft, context, top, added)
     elif conjunction == "," and _is_absolute(draft, sibling, added, following):
@@ -85,6 +85,13 @@ def conjoin_noun(draft: Draft, context: Context, chunk: Chunk, following: Chunk)
         if link.identity and link.negated:
             _share_adjectives(draft, sibling, added)
         draft.introduce(twin)
+
+
+def _is_outfit(first: Mention, added: Mention) -> bool:
+    """Whether both describe one person, as "red shirt and jeans" do."""
+    if added.noun not in lexicon.ON_THE_BODY or added.determiner == "the":
+        return False
+    return not (lexicon.is_plural(first.noun) and lexicon.is_plural(added.noun))
 
 
 def _open_between(latest: Mention, conjunction: str) -> Link | None:
@@ -142,17 +149,29 @@ def _unite(draft: Draft, context: Context, first: Mention, added: Mention) -> No
     added.beside = last
     _add_member(draft, union, added)
     context.close_pair(first)
-    is_bare = len(added.words) == 1 and not added.determiner
-    if is_bare and context.cues.get("conjunction") == "or":  # "the largest cube or ball" is one
-        picking = [i for i in last.words if draft.sentence.tags[i] in tags.POSITIONS]
-        union.words += picking
-        last.described_from = -1
-        last.words = [i for i in last.words if i not in picking]
+    _share_ordinal(draft, union, last, context.cues.get("conjunction") == "or")
     _share_adjectives(draft, last, added)
     # What follows "cubes and balls" describes both, and what follows "… and the balls" only them.
     is_plain = last.last_modifier is None and last.described_from < 0
     if is_plain and added.determiner in ("", "a", "an") and added.noun not in lexicon.STAND_INS:
         context.latest = union
+
+
+def _share_ordinal(draft: Draft, union: Mention, first: Mention, is_choice: bool) -> None:
+    """One object is "the largest cube or ball", or "the largest of the cubes and the balls"."""
+    added, tagged = union.members[-1], draft.sentence.tags_of(first.words)
+    picking = [
+        i for i in first.words if i < first.head and draft.sentence.tags[i] in tags.POSITIONS
+    ]
+    of = tagged.find(tags.OF)
+    if picking and picking[0] in first.words[: of + 1] and lexicon.is_plural(added.noun):
+        if tags.OF in draft.sentence.tags_of(added.words):
+            return
+        picking = first.words[: of + 1 + tagged.startswith(tags.DETERMINER, of + 1)]
+    elif not is_choice or len(added.words) > 1 or added.determiner:
+        return
+    union.words += picking
+    first.words, first.described_from = [i for i in first.words if i not in picking], -1
 
 
 def _new_union(draft: Draft, first: Mention) -> Mention:

@@ -122,7 +122,7 @@ def _is_opener(words: list[str], guesses: list[str], i: int) -> bool:
         has_clause = guesses[i + 1] in (tags.DETERMINER, tags.PRONOUN)
         return not has_clause and following not in lexicon.BEINGS
     opens_phrase = guesses[i + 1] in _NOUN_PHRASE_STARTS or following in lexicon.STAND_INS
-    return word in lexicon.COMMANDS and (opens_phrase or following == "only")
+    return word in lexicon.COMMANDS and (opens_phrase or following in ("only", "not"))
 
 
 def _drop_quotes(words: list[str], guesses: list[str]) -> None:

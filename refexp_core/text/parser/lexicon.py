@@ -100,7 +100,7 @@ _CLASSES: list[tuple[str, Iterable[str]]] = [
         tags.PAST_FORM,
         [form for e in _LISTS["verbs"] + _LISTS["verbal_nouns"] for form in e.split("/")[1:]],
     ),
-    (tags.NOUN, _LISTS["nouns"] + _LISTS["compounds"]),
+    (tags.NOUN, [*_LISTS["nouns"], *_nouns("compounds")]),
     (tags.ADJECTIVE, _LISTS["adjectives"]),
     (tags.MODIFYING_NOUN, _LISTS["modifying_nouns"] + _LISTS["colour_nouns"]),
     (tags.CAMERA, _LISTS["cameras"]),

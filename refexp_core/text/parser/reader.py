@@ -67,6 +67,7 @@ class Reader:
         is_many = host.noun in lexicon.STAND_INS or (
             host.noun in lexicon.GENERIC and lexicon.is_plural(host.noun)
         )
+        is_many |= not host.words and lexicon.is_plural(noun)  # "no cubes"
         is_set = lexicon.is_plural(noun) or self.sentence.words[chunk.start] == "the"
         is_whole = following.kind != "relation" and noun not in lexicon.ON_THE_BODY
         return is_many and is_set and is_whole

@@ -120,8 +120,8 @@ class Relations(Reader):
             return
         if relation == "with" and words[target.end - 1] in lexicon.WORN:
             host = attachment.of_worn(host)
-        elif host.link and host.link.negated and earlier is None and not context.cues:
-            host = attachment.of_missing(host.link, relation)
+        elif host.link and earlier is None and not context.cues and relation != "of":
+            host = attachment.of_missing(host)
         link = Link(host, earlier or self.draft.new_mention(), relation)
         link.relative = "relative" in context.cues
         link.verbal = self.sentence.tags[chunk.start] in tags.VERBS + tags.ADVERB
