@@ -90,7 +90,7 @@ class Result:
 
     @property
     def _number(self) -> str | int | None:
-        return self.graph and self.graph.nodes[self.graph.referent].number
+        return self.graph.nodes[self.graph.referent].number if self.graph else None
 
     @property
     def boxes(self) -> np.ndarray:

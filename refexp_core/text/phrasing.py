@@ -62,8 +62,16 @@ def _triple(graph: LanguageGraph, step: Step) -> Phrase:
     """A leaf's own words, or an edge's subject, relation and object in a row."""
     words = _noun_phrase(graph, step.node)
     if step.edge:
-        words += step.edge.relation.split() + _noun_phrase(graph, step.edge.object)
+        words += step.edge.relation.split() + _landmark(graph, step.edge.object)
     return words
+
+
+def _landmark(graph: LanguageGraph, index: int) -> Phrase:
+    """A union has no words of its own, so its members stand for it."""
+    if words := _noun_phrase(graph, index):
+        return words
+    members = [edge.object for edge in graph.edges if edge.subject == index and edge.identity]
+    return " or ".join(" ".join(_noun_phrase(graph, member)) for member in members).split()
 
 
 def _noun_phrase(graph: LanguageGraph, index: int) -> Phrase:

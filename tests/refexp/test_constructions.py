@@ -100,6 +100,7 @@ def test_an_exports_inputs_warn_of_a_negation():
         ("the cube that is not left of a ball", "the cube not left of a ball"),
         ("the cube that is not red", "the cube not red"),
         ("the cube closest to the ball", "the cube closest to the ball"),
+        ("the cube closest to a ball or a ring", "the cube closest to a ball or a ring"),
         ("the cube on the left", "the cube on the left"),
     ],
 )
