@@ -59,13 +59,13 @@ def conjoin_noun(draft: Draft, context: Context, chunk: Chunk, following: Chunk)
     added.beside, context.latest = sibling, added
     if not draft.has_noun(sibling) and sibling.words and draft.has_noun(added):
         draft.lend_noun(added, sibling)  # "the red and the blue cube"
-    elif draft.has_noun(sibling) and not draft.has_noun(added):
+    elif draft.has_noun(sibling) and not draft.has_noun(added) and added.determiner:
         draft.lend_noun(sibling, added)
     link, top = sibling.link, list(sibling.chain())[-1]
     if pending := _open_between(sibling, conjunction):
         pending.second, added.link = added, pending
-    elif link is None and (added.noun in lexicon.ON_THE_BODY or conjunction == "but"):
-        draft.introduce(Link(sibling, added, conjunction))  # "red shirt and jeans" is one person
+    elif link is None and (conjunction == "but" or _is_outfit(sibling, added)):
+        draft.introduce(Link(sibling, added, conjunction))
     elif link is None or _is_parallel(draft, context, top, added, following):
         _unite(draft, context, top, added)
     elif conjunction == "," and _is_absolute(draft, sibling, added, following):
@@ -82,9 +82,16 @@ def conjoin_noun(draft: Draft, context: Context, chunk: Chunk, following: Chunk)
         twin = Link(link.subject, added, link.relation, link.identity, link.relative, link.verbal)
         twin.negated = is_denied
         join(draft, context, twin, link)
-        if link.identity:
+        if link.identity and link.negated:
             _share_adjectives(draft, sibling, added)
         draft.introduce(twin)
+
+
+def _is_outfit(first: Mention, added: Mention) -> bool:
+    """Whether both describe one person, as "red shirt and jeans" do."""
+    if added.noun not in lexicon.ON_THE_BODY or added.determiner == "the":
+        return False
+    return not (lexicon.is_plural(first.noun) and lexicon.is_plural(added.noun))
 
 
 def _open_between(latest: Mention, conjunction: str) -> Link | None:
@@ -106,10 +113,11 @@ def _is_parallel(
         return False
     if "conjunction" not in context.cues or lexicon.LANDMARKS.isdisjoint(link.relation.split()):
         return False
-    if added.determiner in lexicon.UNIVERSAL:
+    if added.determiner in ("all", "every", "each"):
         return landmark.determiner not in lexicon.UNIVERSAL
     if lexicon.is_plural(first.noun) and lexicon.is_plural(added.noun):
-        if not lexicon.is_plural(landmark.noun):
+        is_one_of = tags.OF in draft.sentence.tags_of(added.words)
+        if not (is_one_of or lexicon.is_plural(landmark.noun)):
             return True
     if not first.determiner == added.determiner == "the":
         return False
@@ -133,7 +141,7 @@ def _is_absolute(draft: Draft, sibling: Mention, added: Mention, following: Chun
 
 
 def _unite(draft: Draft, context: Context, first: Mention, added: Mention) -> None:
-    """ "The cube and the ball" needs a referent that is either of them."""
+    """Gives "the cube and the ball" a referent that is either of them."""
     union = first if first.members else first.union
     if union is None:
         union = context.subject = _new_union(draft, first)
@@ -141,16 +149,29 @@ def _unite(draft: Draft, context: Context, first: Mention, added: Mention) -> No
     added.beside = last
     _add_member(draft, union, added)
     context.close_pair(first)
-    is_bare = len(added.words) == 1 and not added.determiner
-    if is_bare and context.cues.get("conjunction") == "or":  # "the largest cube or ball" is one
-        picking = [i for i in last.words if draft.sentence.tags[i] in tags.POSITIONS]
-        union.words += picking
-        last.words = [i for i in last.words if i not in picking]
+    _share_ordinal(draft, union, last, context.cues.get("conjunction") == "or")
     _share_adjectives(draft, last, added)
     # What follows "cubes and balls" describes both, and what follows "… and the balls" only them.
     is_plain = last.last_modifier is None and last.described_from < 0
-    if is_plain and added.determiner in ("", "a", "an"):
+    if is_plain and added.determiner in ("", "a", "an") and added.noun not in lexicon.STAND_INS:
         context.latest = union
+
+
+def _share_ordinal(draft: Draft, union: Mention, first: Mention, is_choice: bool) -> None:
+    """One object is "the largest cube or ball", or "the largest of the cubes and the balls"."""
+    added, tagged = union.members[-1], draft.sentence.tags_of(first.words)
+    picking = [
+        i for i in first.words if i < first.head and draft.sentence.tags[i] in tags.POSITIONS
+    ]
+    of = tagged.find(tags.OF)
+    if picking and picking[0] in first.words[: of + 1] and lexicon.is_plural(added.noun):
+        if tags.OF in draft.sentence.tags_of(added.words):
+            return
+        picking = first.words[: of + 1 + tagged.startswith(tags.DETERMINER, of + 1)]
+    elif not is_choice or len(added.words) > 1 or added.determiner:
+        return
+    union.words += picking
+    first.words, first.described_from = [i for i in first.words if i not in picking], -1
 
 
 def _new_union(draft: Draft, first: Mention) -> Mention:
@@ -169,7 +190,7 @@ def _add_member(draft: Draft, union: Mention, member: Mention) -> None:
 def _share_adjectives(draft: Draft, first: Mention, added: Mention) -> None:
     """In "red cubes and balls" the balls are red too."""
     is_bare = len(added.words) == 1 and not added.determiner
-    if is_bare and first.noun not in lexicon.GENERIC and "(s)" not in added.noun:
+    if is_bare and draft.has_noun(added) and lexicon.GENERIC.isdisjoint((first.noun, added.noun)):
         shared = tags.ADJECTIVE + tags.JOINER + tags.NON + tags.SUPERLATIVE
         tagged = draft.sentence.tags
         added.words[:0] = [i for i in first.words if i < first.head and tagged[i] in shared]

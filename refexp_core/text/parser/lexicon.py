@@ -69,7 +69,11 @@ HAVING = frozenset(_LISTS["having"])
 TOWARDS = frozenset(_LISTS["towards"])
 STRANDED = frozenset(_LISTS["stranded"])
 MATERIALS = frozenset(_LISTS["modifying_nouns"]) | COLOUR_NOUNS
+NEAR = frozenset(_LISTS["near"])
+DISTANCES = NEAR | set(_LISTS["far"])
 AT = frozenset(_LISTS["at"])
+PLACING = AT | {"from"}
+ADJACENT = DISTANCES | {"next", "close", "adjacent", "away"}
 SHARPENED = frozenset(_LISTS["sharpened"])
 COMMANDS = frozenset(_LISTS["commands"])
 UNIVERSAL = frozenset(_LISTS["universal"])
@@ -80,8 +84,6 @@ GENERIC = _nouns("generic_nouns") | STAND_INS | ONES
 OTHERS = frozenset(_LISTS["others"])
 SIDES = frozenset(_LISTS["sides"])
 MIDDLES = frozenset(_LISTS["middles"])
-NEAR = frozenset(_LISTS["near"])
-DISTANCES = NEAR | set(_LISTS["far"])
 NEED_DIRECTION = DISTANCES | {"last", "far", "most"}
 BETWEEN = ("between", "in the middle of")  # how such a relation ends
 NUMERALS = {word: value for value, word in enumerate(_LISTS["numerals"], start=2)}
@@ -98,7 +100,7 @@ _CLASSES: list[tuple[str, Iterable[str]]] = [
         tags.PAST_FORM,
         [form for e in _LISTS["verbs"] + _LISTS["verbal_nouns"] for form in e.split("/")[1:]],
     ),
-    (tags.NOUN, _LISTS["nouns"] + _LISTS["compounds"]),
+    (tags.NOUN, [*_LISTS["nouns"], *_nouns("compounds")]),
     (tags.ADJECTIVE, _LISTS["adjectives"]),
     (tags.MODIFYING_NOUN, _LISTS["modifying_nouns"] + _LISTS["colour_nouns"]),
     (tags.CAMERA, _LISTS["cameras"]),
