@@ -1,4 +1,4 @@
-"""Times SigLIP 2 and OWL-ViT beside transformers.
+"""Times SigLIP 2 and OWL-ViT, and the whole bundled model, beside transformers.
 
     python -m benchmarks.encoders [--precision=float32] [--repeats=9]
 
@@ -15,32 +15,25 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+import refexp
+from benchmarks.find import SENTENCE, new_sentences
 from data_pipelines.features.owlvit import OwlViT
 from data_pipelines.features.siglip import SigLIP
 from data_pipelines.features.transformer import PRECISIONS
+from refexp.cli.process import reuse_freed_memory
+from refexp.prediction.predictor import Predictor
 
-PHRASES = ["the man in the red shirt", "the man", "man", "the red shirt"]  # a sentence's four
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8))
-BOXES = 16
 
 Jobs = dict[str, Callable[[], Any]]
 
 
-def our_jobs(siglip: SigLIP, owlvit: OwlViT) -> Jobs:
+def our_jobs(predictor: Predictor, siglip: SigLIP, owlvit: OwlViT) -> Jobs:
     small, large = siglip.preprocess(PICTURE), owlvit.preprocess(PICTURE)
-
-    def photograph() -> Any:
-        found = owlvit.detect([owlvit.preprocess(PICTURE)]).of_image(0)
-        best = np.argsort(-found.logits(owlvit.embed_phrases(PHRASES)).max(0))[:BOXES]
-        patches = siglip.patches([siglip.preprocess(PICTURE)])[0]
-        boxes = found.boxes[best] * np.tile(PICTURE.size, 2)
-        regions = siglip.regions(patches, boxes, PICTURE.size)
-        return regions.with_mlp @ siglip.embed_phrases(PHRASES).T
-
+    sentences = new_sentences()
     return {
         "image_towers": lambda: (siglip.patches([small]), owlvit.detect([large])),
-        "sentence": lambda: (siglip.embed_phrases(PHRASES), owlvit.embed_phrases(PHRASES)),
-        "photograph_and_sentence": photograph,
+        "photograph_and_sentence": lambda: predictor.predict(PICTURE, next(sentences)),
     }
 
 
@@ -67,7 +60,7 @@ def their_jobs(precision: str) -> Jobs:
 
     @torch.inference_mode()
     def owlvit_alone() -> Any:
-        inputs = processor(text=[PHRASES[:1]], images=PICTURE, return_tensors="pt")
+        inputs = processor(text=[[SENTENCE]], images=PICTURE, return_tensors="pt")
         return owlvit(**inputs.to(dtype))
 
     return {f"{precision}_image_towers": image_towers, f"{precision}_owlvit_alone": owlvit_alone}
@@ -89,8 +82,12 @@ def main() -> None:
     parser.add_argument("--precision", choices=PRECISIONS, default="auto")
     parser.add_argument("--repeats", type=int, default=9)
     arguments = parser.parse_args()
+    reuse_freed_memory()
+    predictor = refexp.load()
+    encoder: Any = predictor.run.encoder
     siglip, owlvit = SigLIP(arguments.precision), OwlViT(arguments.precision)
-    ours = our_jobs(siglip, owlvit)
+    encoder.siglip, encoder.owlvit = siglip, owlvit
+    ours = our_jobs(predictor, siglip, owlvit)
     theirs = their_jobs("float32") | their_jobs("bfloat16")
     seconds = median_seconds(ours | theirs, arguments.repeats)
     rivals = {

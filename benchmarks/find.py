@@ -6,8 +6,10 @@ It needs an idle Linux machine.
 """
 
 import argparse
+import itertools
 import json
 import statistics
+from collections.abc import Iterator
 from pathlib import Path
 
 import refexp
@@ -15,19 +17,22 @@ from benchmarks.waits import of_call, of_command
 from refexp.cli.process import reuse_freed_memory
 
 SENTENCE = "the man in the red shirt"
-_NOUNS = ("dog", "cup", "woman", "chair", "bus", "lamp", "kite", "boat", "vase", "horse", "bench")
-_PLACES = ("wall", "door", "tree", "road", "sofa", "fence", "river", "desk", "gate", "hill", "bed")
+
+
+def new_sentences() -> Iterator[str]:
+    """Like `SENTENCE`, with made-up words so that none of its three phrases is in a cache."""
+    for letters in itertools.product("bdgkpt", "aeiou", "lmn"):
+        yield "the {0}ker in the red {0}t".format("".join(letters))
 
 
 def time_calls(pictures: list[Path]) -> dict[str, float]:
-    """Medians. Every sentence has new phrases, so that no embedding comes from a cache."""
+    """Medians."""
     reuse_freed_memory()
-    predictor, photographs, sentences = refexp.load(), [], []
-    for picture, noun, place in zip(pictures, _NOUNS, _PLACES, strict=False):
-        first, second = f"the small {noun} by the {place}", f"the {place} behind the old {noun}"
-        photographs.append(of_call(lambda: predictor.predict(picture, first)))  # noqa: B023
+    predictor, photographs, sentences, texts = refexp.load(), [], [], new_sentences()
+    for picture in pictures[:11]:
+        photographs.append(of_call(lambda: predictor.predict(picture, next(texts))))  # noqa: B023
         image = predictor.encode(picture)
-        sentences.append(of_call(lambda: predictor.predict(image, second)))  # noqa: B023
+        sentences.append(of_call(lambda: predictor.predict(image, next(texts))))  # noqa: B023
     waits = {"a photograph and a sentence": photographs, "a further sentence": sentences}
     return {name: statistics.median(w["seconds"] for w in each) for name, each in waits.items()}
 

@@ -50,7 +50,7 @@ class OwlViT(transformer.Pretrained):
     revision = "cbc355fb364588351c5d51c7f74465e8e7ec6f72"
     tokenizer_files = ("vocab.json", "merges.txt")
     weight_bytes = 612_983_940
-    image_size = GRID * PATCH
+    image_size, tokens = GRID * PATCH, TOKENS
 
     def preprocess(self, picture: Image.Image) -> UInt8[np.ndarray, "768 768 3"]:
         """An RGB picture squashed to a square. Threads may call this."""

@@ -34,7 +34,7 @@ class SigLIP(transformer.Pretrained):
     revision = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
     tokenizer_files = (_TOKENIZER,)
     weight_bytes = 1_500_800_904
-    image_size = GRID * PATCH
+    image_size, tokens = GRID * PATCH, TOKENS
 
     def preprocess(self, picture: Image.Image) -> UInt8[np.ndarray, "256 256 3"]:
         """An RGB picture squashed to a square. Threads may call this."""

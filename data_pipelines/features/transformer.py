@@ -27,6 +27,7 @@ from refexp_core.errors import InputError
 LAYERS, HEAD_SIZE = 12, 64  # in all four towers
 PRECISIONS = ("auto", "bfloat16", "float32")
 
+_FEW_ROWS = 64
 _FORMAT = 1  # of the converted weights
 _CLITIC = re.compile(r" ?['\u2019](?=(?:s|t|re|m|ll|ve|d)\b)")
 
@@ -45,8 +46,13 @@ def product(subscripts: str, x: Array, y: Array, dtype: Any) -> Array:
 
 
 def dense(weights: Weights, name: str, x: Array) -> Array:
-    matrix = weights[f"{name}.weight"]
-    y = product("ri,oi->ro", x.reshape(-1, x.shape[-1]), matrix, matrix.dtype)
+    matrix, rows = weights[f"{name}.weight"], x.reshape(-1, x.shape[-1])
+    if on_cpu() and len(rows) <= _FEW_ROWS:
+        # XLA repacks the right factor at every call, which for few rows outlasts the product.
+        # The barrier keeps it from swapping the factors back.
+        y = jax.lax.optimization_barrier(product("oi,ri->or", matrix, rows, matrix.dtype)).T
+    else:
+        y = product("ri,oi->ro", rows, matrix, matrix.dtype)
     return y.reshape(*x.shape[:-1], -1) + weights.get(f"{name}.bias", 0)
 
 
@@ -158,6 +164,7 @@ class Pretrained:
     tokenizer_files: tuple[str, ...]
     weight_bytes: int
     image_size: int
+    tokens: int  # of a phrase
 
     def __init__(self, precision: str = "auto", folder: str = "", cache_dir: str = "") -> None:
         if precision not in PRECISIONS:
@@ -165,7 +172,7 @@ class Pretrained:
         if precision == "auto":
             precision = "bfloat16" if has_bfloat16() else "float32"
         self.precision = precision
-        self.images_at_once, self.phrases_at_once = (1, 4) if on_cpu() else (8, 64)
+        self.images_at_once, self.phrases_at_once = (1, _FEW_ROWS // self.tokens) if on_cpu() else (8, 64)
         self._source = folder or self.name
         self._cache = cache_folder("encoders", cache_dir)
 

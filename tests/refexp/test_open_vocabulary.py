@@ -34,6 +34,7 @@ def config_of(source, model="open_logic"):
     config.train.update(steps=4, images_per_batch=4, images_without_pictures=6, validate_every=4)
     config.train.update(split="train", validation_split="val")
     if model == "open_logic":
+        config.train.augment.composed = 0  # their rules take long to compile
         config.train.mix_labels = (f"refcoco_all:{source}",)
     return config
 
@@ -79,6 +80,31 @@ def test_eval_and_predict_agree_among_proposals(run, source, tmp_path):
     answer = json.loads((tmp_path / "answers.json").read_text())[expression.id]
     np.testing.assert_array_equal(prediction.boxes, scene.boxes)
     np.testing.assert_allclose(prediction.scores, answer["scores"], atol=1e-5)
+
+
+def test_eval_and_predict_agree_among_given_boxes(run, source, tmp_path):
+    refexp.evaluate(run, boxes="given", predictions=tmp_path / "answers.json")
+    answers, config = json.loads((tmp_path / "answers.json").read_text()), config_of(source)
+    config.data.boxes = "given"
+    scene = Data(complete(config)).evaluation().scenes[-1]
+    picture, expression = source / "images/train2014" / scene.image, scene.expressions[-1]
+    prediction = refexp.load(run).predict(picture, expression.text, scene.boxes)
+    np.testing.assert_allclose(prediction.scores, answers[expression.id]["scores"], atol=1e-5)
+
+
+def test_the_evidence_points_at_what_each_phrase_names(run):
+    view = refexp.load(run).encode(PICTURE).view
+    boxes = np.vstack([towers.CELLS[[0, 35]], [[500, 500, 0, 0]]]).astype(np.float32)
+    evidence = view.evidence(boxes, ["a cup", "zither"])
+    assert np.isfinite(evidence).all() and np.isfinite(view.features(boxes)).all()
+    assert (evidence[0, 0] > evidence[0, 1]).all() and (evidence[1, 1] > evidence[1, 0]).all()
+    assert view.evidence(boxes[:0], ["a cup"]).shape == (1, 0, evidence.shape[-1])
+
+
+def test_features_without_their_picture_are_refused(run):
+    scene = refexp.load(run).encode(PICTURE).scene
+    with pytest.raises(InputError, match="looks for each phrase in the picture"):
+        refexp.load(run).predict(PICTURE.size, "the cup", scene.boxes, scene.features)
 
 
 def test_sentences_that_it_would_misread_are_refused(run):

@@ -70,26 +70,25 @@ def assert_close(found, expected, precision):
     assert np.linalg.norm(found - expected) / np.linalg.norm(expected) < TOLERANCE[precision]
 
 
-# In pixels; a patch is 32 x 37.5. The whole picture, a patch and a half, and a box that overhangs.
-BOXES = np.array([[0, 0, 512, 600], [64, 37.5, 48, 37.5], [480, 525, 100, 100]])
-COVERED = [dict.fromkeys(range(256), 1), {18: 1, 19: 0.5}, {239: 1, 255: 1}]
+# The whole picture, a patch and a half, and the first patch with its neighbours.
+COVERED = [dict.fromkeys(range(256), 1), {18: 1, 19: 0.5}, {0: 1, 1: 0.6, 16: 0.6, 17: 0.36}]
+MASKS = np.array([[mask.get(patch, 0) for patch in range(256)] for mask in COVERED], np.float32)
 
 
 @pytest.fixture(scope="module")
 def siglip_outputs():
     model = theirs(transformers.SiglipModel, SigLIP)
     head = model.vision_model.head
-    shares = torch.tensor([[box.get(patch, 0.0) for patch in range(256)] for box in COVERED])
+    shares = torch.tensor(MASKS)
     with torch.no_grad():
         patches = model.vision_model(their_pixels(SigLIP), interpolate_pos_encoding=True)[0]
         # A probe whose query is zero attends by the mask alone.
         head.attention.in_proj_bias[:768] = 0
-        probes = torch.zeros(1, len(BOXES), 768)
+        probes = torch.zeros(1, len(MASKS), 768)
         pooled = head.attention(probes, patches, patches, attn_mask=shares.log())[0][0]
         return {
             "patches": patches,
-            "with_mlp": unit(pooled + head.mlp(head.layernorm(pooled))),
-            "without_mlp": unit(pooled),
+            "regions": unit(pooled + head.mlp(head.layernorm(pooled))),
             "phrases": unit(model.text_model(their_ids(SigLIP, PHRASES)).pooler_output),
         }
 
@@ -106,8 +105,8 @@ def test_siglip_patches_and_regions(siglip_outputs, precision):
     model = ours(SigLIP, precision)
     patches = model.patches([model.preprocess(PICTURE)])
     assert_close(patches, siglip_outputs["patches"], precision)
-    for form, rows in model.regions(patches[0], BOXES, PICTURE.size)._asdict().items():
-        assert_close(rows, siglip_outputs[form], precision)
+    assert_close(model.regions(patches[0], MASKS), siglip_outputs["regions"], precision)
+    assert_close(model.neighbourhoods(patches[0])[0], siglip_outputs["regions"][2], precision)
 
 
 def test_siglip_phrases(siglip_outputs, precision):
@@ -148,14 +147,13 @@ def test_a_phrase_has_the_same_bits_in_any_batch(model):
 
 def test_any_number_of_boxes_shares_one_compilation():
     rng = np.random.default_rng(0)
-    patches, boxes = rng.normal(size=(256, 768)), rng.uniform(0, 120, (70, 4))
-    boxes[0, 2:] = 0
-    regions = functools.partial(ours(SigLIP).regions, patches, size=(100, 100))
-    every = regions(boxes).with_mlp
+    patches, masks = rng.normal(size=(256, 768)), rng.random((70, 256))
+    regions = functools.partial(ours(SigLIP).regions, patches)
+    every = regions(masks)
     assert np.isfinite(every).all()
     compilations = siglip._pool._cache_size()
     for count in (0, 1, 33):
-        np.testing.assert_array_equal(regions(boxes[:count]).with_mlp, every[:count])
+        np.testing.assert_array_equal(regions(masks[:count]), every[:count])
     assert siglip._pool._cache_size() == compilations
 
 
