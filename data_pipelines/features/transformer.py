@@ -172,7 +172,9 @@ class Pretrained:
         if precision == "auto":
             precision = "bfloat16" if has_bfloat16() else "float32"
         self.precision = precision
-        self.images_at_once, self.phrases_at_once = (1, _FEW_ROWS // self.tokens) if on_cpu() else (8, 64)
+        self.images_at_once, self.phrases_at_once = (
+            (1, _FEW_ROWS // self.tokens) if on_cpu() else (8, 64)
+        )
         self._source = folder or self.name
         self._cache = cache_folder("encoders", cache_dir)
 
