@@ -6,6 +6,7 @@ python -m benchmarks.parser_speed DATA_FOLDER
 import argparse
 import contextlib
 import json
+import random
 import statistics
 import subprocess
 import sys
@@ -24,25 +25,26 @@ from refexp_core.text.parser import parse
 parse("the cup on the table")
 print(time.perf_counter() - start)
 """
+_OPENING = ("big", "cup", "two", "left", "second", "the")
 _REPEATED = {"chain": "the red cup near ", "adjectives": "big red and tall ", "places": "left "}
 
 
 def seconds_to_parse(texts: list[str]) -> float:
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        for text in texts:
-            parse(text)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    """CPU time of one pass, since a second would find the tags of every sentence cached."""
+    start = time.process_time()
+    for text in texts:
+        parse(text)
+    return time.process_time() - start
 
 
 def microseconds_per_token(phrase: str, tokens: int) -> float | None:
     """None where the sentence passes the parser's limits."""
-    text = phrase * (tokens // len(split_words(phrase)))
-    copies = max(1, 20_000 // tokens)
+    rng, copies = random.Random(0), max(1, 20_000 // tokens)
+    text = phrase * ((tokens - 8) // len(split_words(phrase)))
+    # Eight words of differing tags keep the copies out of the parser's caches.
+    texts = [" ".join([*rng.choices(_OPENING, k=8), text]) for _ in range(copies)]
     with contextlib.suppress(InputError):
-        return round(1e6 * seconds_to_parse([text] * copies) / (copies * tokens), 1)
+        return round(1e6 * seconds_to_parse(texts) / (copies * tokens), 1)
     return None
 
 

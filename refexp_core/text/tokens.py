@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache
-from itertools import chain
 from typing import Self
 
 from refexp_core.errors import MAX_TOKENS, InputError
@@ -15,13 +13,12 @@ _TOKEN = re.compile(
     r"|'(?:s|t|re|m|ll|ve|d)\b(?!-\w|\(s\))"  # a clitic, also where a space precedes it
     r"|\S"
 )
-_split_word = lru_cache(maxsize=1 << 14)(_TOKEN.findall)
 
 
 def split_words(text: str) -> list[str]:
     """Lower-case words and punctuation marks."""
     text = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
-    return list(chain.from_iterable(map(_split_word, text.split())))
+    return text.split() if text.replace(" ", "").isalpha() else _TOKEN.findall(text)
 
 
 def split_expression(text: str) -> list[str]:

@@ -8,6 +8,8 @@ from refexp_core.text.parser.sentence import Sentence
 
 def assemble(draft: Draft, tokens: list[str], referent: Mention) -> LanguageGraph:
     sentence, links = draft.sentence, draft.links
+    if not links and len(draft.mentions) == 1:
+        return LanguageGraph(tuple(tokens), (_node(sentence, referent, "and", True),), (), 0)
     with_or: set[Mention] = set()
     with_and: set[Mention] = set()
     for link in links:
@@ -30,8 +32,10 @@ def assemble(draft: Draft, tokens: list[str], referent: Mention) -> LanguageGrap
                 nodes.append(Node("", nodes[subject].head, nodes[subject].span, "or"))
             subject = or_nodes[link.subject]
         second = None if link.second is None else index[link.second]
-        flags = link.identity, link.negated, link.anchor
-        edges.append(Edge(subject, index[link.object], link.relation, *flags, second))
+        target, relation = index[link.object], link.relation
+        edges.append(
+            Edge(subject, target, relation, link.identity, link.negated, link.anchor, second)
+        )
     return LanguageGraph(tuple(tokens), tuple(nodes), tuple(edges), index[referent])
 
 
@@ -49,17 +53,18 @@ def _node(sentence: Sentence, mention: Mention, combine: str, is_referent: bool)
         number = number or ordinals.grammatical_number(sentence, mention)
     if mention.noun in lexicon.STAND_INS:
         words = [i for i in words if sentence.words[i] != mention.noun]
-    shown, positions = words or mention.words, sentence.positions
+    shown = words or mention.words
     head = sentence.words[mention.head] if mention.head >= 0 else sentence.phrase_of(shown[:1])
     if not shown:
         return Node("", head, (0, 0), combine, ordinal, number)
     first, last = shown[0], shown[-1]
-    if first == last and words:
-        text = sentence.words[first]
+    if words and words == [*range(first, last + 1)]:
+        text = " ".join(sentence.words[first : last + 1])
     else:
         text = sentence.phrase_of(words)
         first, last = _run_around(shown, mention.head)
-    return Node(text, head, (positions[first], positions[last] + 1), combine, ordinal, number)
+    span = sentence.positions[first], sentence.positions[last] + 1
+    return Node(text, head, span, combine, ordinal, number)
 
 
 def _run_around(words: list[int], head: int) -> tuple[int, int]:

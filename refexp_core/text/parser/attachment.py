@@ -21,14 +21,16 @@ class Context:
         self._list_host: Mention | None = None  # the host of a comma-separated list of relations
 
     def read_cue(self, chunk: Chunk) -> None:
-        word = self.sentence.words[chunk.start]
-        if chunk.kind in ("negation", "exception"):
+        kind, word = chunk.kind, self.sentence.words[chunk.start]
+        if kind in {"negation", "exception"}:
             self.negated = not self.negated
-        elif chunk.kind == "correlative" and self.negated:
+        elif self.negated and kind == "correlative":
             word = f"not {word}"
-        elif chunk.kind in ("stop", "conjunction") or self.cues.get("negation") == "no":
+        elif self.negated and (
+            kind in ("stop", "conjunction") or self.cues.get("negation") == "no"
+        ):
             self.negated = False  # "red or not", "no, the left one"
-        self.cues[chunk.kind] = word
+        self.cues[kind] = word
 
     def forget_cues(self) -> None:
         self.cues, self.negated = {}, False
@@ -78,8 +80,8 @@ class Context:
         if host.link is None or verb not in ("is", "has", "are", "have"):
             return host
         for mention in host.chain():
-            is_one_of = any(self.sentence.tags[i] == tags.OF for i in mention.words)
-            if is_one_of or lexicon.agrees(mention.noun, verb in ("are", "have")):
+            agrees = lexicon.agrees(mention.noun, verb in ("are", "have"))
+            if agrees or tags.OF in self.sentence.tags_of(mention.words):  # "one of the cubes"
                 return mention
         return host
 

@@ -12,6 +12,7 @@ from refexp_core.text.parser.neighbours import (
 _BEFORE_FINITE_VERB = tags.RELATIVE + tags.PRONOUN + tags.VIEWER + tags.ADVERB
 _BEFORE_ADVERB = tags.NOUN + tags.COPULA + tags.VERBS + tags.NOT
 _OBJECT_STARTS = tags.DETERMINER + tags.PRONOUN + tags.VIEWER + tags.HER
+_VIEWERS = ("camera", "viewer")
 
 
 class ContentRules(Neighbours):
@@ -122,7 +123,8 @@ class ContentRules(Neighbours):
 
     def superlative(self, i: int) -> str:
         """With an object it is a preposition: "nearest the wall"."""
-        return tags.PREPOSITION if self.tags[i + 1] == tags.DETERMINER else tags.SUPERLATIVE
+        has_object = self.tags[i + 1] == tags.DETERMINER and self.words[i + 2] not in _VIEWERS
+        return tags.PREPOSITION if has_object else tags.SUPERLATIVE
 
     def image(self, i: int) -> str:
         """A part of the image is a place, but "left of the picture" relates two objects."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from refexp_core.text.parser import tags
 from refexp_core.text.parser.sentence import Chunk, Sentence, find_head, split_possessors
@@ -15,7 +15,7 @@ IDENTITY = "is"
 class Mention:
     """A node under construction. Indices count the sentence's words."""
 
-    words: list[int] = field(default_factory=list)
+    words: list[int]
     head: int = -1  # until its noun is read
     noun: str = ""
     determiner: str = ""
@@ -64,8 +64,8 @@ class Draft:
         self.links: list[Link] = []
 
     def new_mention(self) -> Mention:
-        self.mentions.append(Mention())
-        return self.mentions[-1]
+        self.mentions.append(mention := Mention([]))
+        return mention
 
     def unlink(self) -> None:
         """Breaks the cycles, which would leave every draft to the slow garbage collector."""
@@ -107,30 +107,34 @@ class Draft:
         del host.words[host.described_from :]
         return self.add_identity(host, words[self.sentence.tags[words[0]] == tags.CONJUNCTION :])
 
-    def name(self, mention: Mention, chunk: Chunk) -> None:
-        """Gives `mention` the noun phrase's words. Owners, as in "the man's hat", hang from it."""
-        if not self.sentence.has_owner:
-            self._name(mention, chunk.start, chunk.end)
+    def name(self, mention: Mention, chunk: Chunk, whole: bool = True) -> None:
+        """Gives `mention` the noun phrase's words."""
+        sentence, start, head = self.sentence, chunk.start, chunk.end - 1
+        if sentence.has_owner and whole:
+            self._name_with_owners(mention, chunk)
             return
+        tagged = sentence.tags
+        if tagged[start] == tags.DETERMINER and start < head:
+            mention.determiner = sentence.words[start]
+            while tagged[start] == tags.DETERMINER and start < head:
+                start += 1
+        if start < head and tagged.find(tags.NOUN, start) < head:
+            head = find_head(sentence, start, chunk.end)
+        mention.words += range(start, chunk.end)
+        mention.head, mention.noun, mention.described_from = head, sentence.words[head], -1
+
+    def _name_with_owners(self, mention: Mention, chunk: Chunk) -> None:
+        """Owners, as in "the man's hat", hang from what they own."""
         for start, end in reversed(split_possessors(self.sentence, chunk.start, chunk.end)):
             if end < chunk.end:
                 owned, mention = mention, self.new_mention()
                 self.introduce(Link(owned, mention, "'s"))
-            self._name(mention, start, end)
-
-    def _name(self, mention: Mention, start: int, end: int) -> None:
-        sentence, head = self.sentence, end - 1
-        if sentence.tags[start] == tags.DETERMINER and start < head:
-            mention.determiner = sentence.words[start]
-            start = self._skip_determiners(start, end)
-        if start < head and sentence.tags.find(tags.NOUN, start) < head:
-            head = find_head(sentence, start, end)
-        mention.words += range(start, end)
-        mention.head, mention.noun, mention.described_from = head, sentence.words[head], -1
+            self.name(mention, Chunk("noun", start, end), whole=False)
 
     def describe(self, mention: Mention, start: int, end: int) -> None:
         """Adds words that are no node of their own to the mention's text."""
-        start = self._skip_determiners(start, end)
+        if self.sentence.tags[start] == tags.DETERMINER:
+            start = self._skip_determiners(start, end)
         if mention.described_from >= 0 and self.sentence.tags[start - 1] == tags.CONJUNCTION:
             start -= 1
         mention.described_from = len(mention.words)

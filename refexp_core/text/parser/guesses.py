@@ -6,7 +6,7 @@ from itertools import compress, count, pairwise
 
 from refexp_core.text.parser import lexicon, spelling, tags
 
-_ANY_PHRASE_STARTS = lexicon.PHRASE_STARTS | spelling.PHRASE_STARTS
+_KNOWN_PAIRS = lexicon.PHRASE_STARTS | spelling.TELLING_PAIRS
 _BEFORE_OPENER = tags.DROPPED + tags.COMMA
 _LATER_SENTENCE = tags.pattern("STOP (?= .)")
 _NOUN_PHRASE_STARTS = tags.DETERMINER + tags.NUMBER + tags.VIEWER + tags.CORRELATIVE + tags.ALL
@@ -32,11 +32,11 @@ def guess_tags(tokens: list[str]) -> tuple[list[str], str, Sequence[int]]:
     """The words that count, the guess at each one's tag, and its position among the tokens."""
     words, guesses = tokens, list(map(lexicon.tag_of, tokens))
     positions: Sequence[int] = range(len(tokens))
-    starts = _ANY_PHRASE_STARTS.intersection(pairwise(tokens))
-    if tags.RESPELT in guesses or not starts.isdisjoint(spelling.PHRASE_STARTS):
+    pairs = _KNOWN_PAIRS.intersection(pairwise(tokens))
+    if tags.RESPELT in guesses or not pairs.isdisjoint(spelling.TELLING_PAIRS):
         words, positions = _respell(tokens, guesses)
         guesses = [lexicon.tag_of(word).replace(tags.RESPELT, tags.NOUN) for word in words]
-    if starts:
+    if pairs:
         _mark_phrases(words, guesses)
     tagged = "".join(guesses)
     if words and (words[0] in lexicon.OPENING_WORDS or tagged[0] in _BEFORE_OPENER):

@@ -16,7 +16,7 @@ _DIRECTION = tags.pattern("PREPOSITION DETERMINER? [SUPERLATIVE PLACE]+")
 _AFTER_RANK = tags.pattern("RANK NUMBER? ([SUPERLATIVE PLACE]+)")
 _PLACE = tags.pattern("(?: PREPOSITION DETERMINER?)? PLACE+")
 _first_place = tags.cached(_PLACE.search)
-_SET_OPENING = tags.OF + tags.DETERMINER + tags.JOINER
+_SET_OPENING = tags.pattern("OF [DETERMINER NUMBER]* | ^ [DETERMINER JOINER]+")
 
 # The rank, the direction's indices, and the indices that are left for the text.
 _Split = tuple[int, list[int], list[int]]
@@ -166,11 +166,6 @@ def grammatical_number(sentence: Sentence, mention: Mention) -> str | None:
 
 def _without_one_of(sentence: Sentence, indices: list[int]) -> list[int]:
     """Drops the "one of the three" that remains of "the second one of the three balls"."""
-    start = 0
-    if len(indices) > 1 and sentence.words[indices[0]] in ("one", "ones"):
-        start = int(sentence.tags[indices[1]] == tags.OF)
-    skipped = _SET_OPENING
-    while start < len(indices) and sentence.tags[indices[start]] in skipped:
-        skipped += tags.NUMBER * (sentence.tags[indices[start]] == tags.OF)
-        start += 1
-    return indices[start:]
+    start = int(len(indices) > 1 and sentence.words[indices[0]] in ("one", "ones"))
+    opening = _SET_OPENING.match(sentence.tags_of(indices), start)
+    return indices[opening.end() :] if opening else indices

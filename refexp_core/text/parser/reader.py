@@ -25,7 +25,8 @@ class Reader:
         if self.context.cues:
             coordination.join(self.draft, self.context, link)
         self.draft.introduce(link)
-        self.name(link.object, chunk)
+        self.draft.name(link.object, chunk)
+        self.context.latest = link.object
 
     def describe(self, mention: Mention, start: int, end: int) -> None:
         self.draft.describe(mention, start, end)
@@ -48,7 +49,7 @@ class Reader:
 
     def add_identity(self, host: Mention) -> Mention:
         """A new mention that `host` is, or is not, as the cues say."""
-        link = Link(host, Mention(), IDENTITY, identity=True)
+        link = Link(host, Mention([]), IDENTITY, identity=True)
         link.relative = "relative" in self.context.cues
         coordination.join(self.draft, self.context, link)
         self.draft.mentions.append(link.object)

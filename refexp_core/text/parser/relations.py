@@ -209,8 +209,8 @@ class Relations(Reader):
 
     def _relation_words(self, chunk: Chunk) -> str:
         start = chunk.start
-        if start + 1 == chunk.end:
-            return self.sentence.words[start]
+        if tags.SAME not in self.sentence.tags:
+            return " ".join(self.sentence.words[start : chunk.end])
         same = self.sentence.tags.find(tags.SAME, start, chunk.end)
         if same > 0 and lexicon.LIGHT_WORDS.issuperset(self.sentence.words[start:same]):
             start = same

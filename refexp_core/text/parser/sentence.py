@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from operator import itemgetter
 
 from refexp_core.text.parser import lexicon, tags
 from refexp_core.text.parser.guesses import guess_tags
@@ -76,10 +77,10 @@ class Sentence:
         return " ".join(self.words[start:end])
 
     def phrase_of(self, indices: list[int]) -> str:
-        return " ".join([self.words[i] for i in indices])
+        return " ".join(map(self.words.__getitem__, indices))
 
     def tags_of(self, indices: list[int]) -> str:
-        return "".join([self.tags[i] for i in indices])
+        return "".join(itemgetter(*indices)(self.tags)) if indices else ""
 
 
 @tags.cached

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 
@@ -20,7 +20,10 @@ def _read_respellings() -> dict[tuple[str, ...], list[str]]:
 _KINDS = ("color", "colour", "size", "shape", "material")
 _RESPELLINGS = _read_respellings()
 _LONGEST = max(map(len, _RESPELLINGS))
-PHRASE_STARTS = frozenset(phrase[:2] for phrase in _RESPELLINGS if len(phrase) > 1)
+_PHRASES = [phrase for phrase in _RESPELLINGS if len(phrase) > 1]
+PHRASE_STARTS = frozenset(phrase[:2] for phrase in _PHRASES)
+# Each phrase's longest pair of words, which few other sentences have.
+TELLING_PAIRS = frozenset(max(pairwise(p), key=lambda pair: len("".join(pair))) for p in _PHRASES)
 
 _CORRECTED = (
     *("left", "right", "front", "middle", "bottom", "center", "corner", "behind", "between"),

@@ -66,7 +66,7 @@ PREPOSITIONS = PREPOSITION + OF
 SEPARATORS = CONJUNCTION + COMMA
 
 # For functions of tags alone. Sentences differ far more in their words than in their tags.
-cached = lru_cache(maxsize=8192)
+cached = lru_cache(maxsize=2048)
 
 
 def pattern(source: str) -> re.Pattern[str]:

@@ -37,7 +37,7 @@ def test_the_comparison_notices_each_difference(text, agrees):
 
 def test_related_nouns_agree_with_factual(excerpts):
     f1 = parser_quality.factual_scores(excerpts / "factual" / "dev.csv")["f1"]
-    assert f1 == pytest.approx(0.884, abs=0.01)  # the figure of docs/parser.md
+    assert f1 == pytest.approx(0.891, abs=0.01)  # the figure of docs/parser.md
 
 
 def test_heads_name_refcocog_targets(excerpts):

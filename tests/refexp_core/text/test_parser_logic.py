@@ -126,6 +126,8 @@ CONSTRUCTIONS = {
         cubes #1x2 nearest [@nearest> ball]
         the cube closest to a ball or a cylinder
         cube #1 closest [@closest to> _ |or [= ball] [= cylinder]]
+        the cube nearest the camera
+        cube #1 nearest the camera
         the furthest cube to the left
         cube #1 furthest to the left
         the two leftmost cubes
