@@ -16,6 +16,8 @@ _DIRECTION = tags.pattern("PREPOSITION DETERMINER? [SUPERLATIVE PLACE]+")
 _AFTER_RANK = tags.pattern("RANK NUMBER? ([SUPERLATIVE PLACE]+)")
 _PLACE = tags.pattern("(?: PREPOSITION DETERMINER?)? PLACE+")
 _first_place = tags.cached(_PLACE.search)
+_ENDS = {"left": "right", "front": "back", "top": "bottom"}
+_OTHER_END = _ENDS | {b: a for a, b in _ENDS.items()} | {"rear": "front"}
 _SET_OPENING = tags.pattern("OF [DETERMINER NUMBER]* | ^ [DETERMINER JOINER]+")
 
 # The rank, the direction's indices, and the indices that are left for the text.
@@ -40,8 +42,22 @@ def split_ordinal(sentence: Sentence, mention: Mention) -> tuple[Ordinal | None,
     rank, direction, rest = split
     count, rest = split_numeral(sentence, mention, rest)
     middle = rank == 1 and sentence.words[direction[0]] in lexicon.MIDDLES
-    ordinal = Ordinal(rank, sentence.phrase_of(direction), count or 1, middle)
+    phrase = sentence.phrase_of(direction)
+    if "last" in sentence.words:
+        phrase, rest = _from_the_other_end(sentence, phrase, rest)
+    ordinal = Ordinal(rank, phrase, count or 1, middle)
     return ordinal, _without_one_of(sentence, rest)
+
+
+def _from_the_other_end(sentence: Sentence, phrase: str, rest: list[int]) -> tuple[str, list[int]]:
+    """The last from the left is the first from the right."""
+    opening, _, side = phrase.removeprefix("last ").rpartition(" ")
+    last = [i for i in rest if sentence.words[i] == "last"]  # "second to last | from the left"
+    is_last = last or phrase.startswith("last ")
+    if not (is_last and opening in ("from", "from the") and side in _OTHER_END):
+        return phrase, rest
+    last += [i - 1 for i in last if sentence.words[i - 1] == "to"]
+    return f"{opening} {_OTHER_END[side]}", [i for i in rest if i not in last]
 
 
 def _by_distance(sentence: Sentence, mention: Mention, tagged: str) -> _Split:

@@ -128,6 +128,10 @@ CONSTRUCTIONS = {
         cube #1 closest [@closest to> _ |or [= ball] [= cylinder]]
         the cube nearest the camera
         cube #1 nearest the camera
+        the last two cubes from the left
+        cubes #1x2 from the right
+        the second to last cube from the front
+        cube #2 from the back
         the furthest cube to the left
         cube #1 furthest to the left
         the two leftmost cubes
