@@ -20,10 +20,10 @@ from refexp_core.text.tokens import split_words
 
 _START_UP = """
 import time
-start = time.perf_counter()
+start = time.process_time()
 from refexp_core.text.parser import parse
 parse("the cup on the table")
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 _OPENING = ("big", "cup", "two", "left", "second", "the")
 _REPEATED = {"chain": "the red cup near ", "adjectives": "big red and tall ", "places": "left "}

@@ -149,7 +149,8 @@ def _unite(draft: Draft, context: Context, first: Mention, added: Mention) -> No
     added.beside = last
     _add_member(draft, union, added)
     context.close_pair(first)
-    _share_ordinal(draft, union, last, context.cues.get("conjunction") == "or")
+    if len(union.members) == 2:
+        _share_ordinal(draft, union, last, context.cues.get("conjunction") == "or")
     _share_adjectives(draft, last, added)
     # What follows "cubes and balls" describes both, and what follows "… and the balls" only them.
     is_plain = last.last_modifier is None and last.described_from < 0
