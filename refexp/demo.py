@@ -27,10 +27,12 @@ _FILES = ("scene.jpg", "boxes.json", "prediction.png")
 def get_config() -> ConfigDict:
     """`logic:shapes,small` on everyday sentences, each of whose words it learns by itself."""
     config = refexp.get_config("logic:shapes,small")
-    config.data.shapes.update(wording="everyday", expressions_per_scene=25, train_scenes=1600)
-    config.data.features, config.model.color_features = "form_and_color", HUES
-    config.model.box_noise = 0.005  # sizes that differ by a twentieth must keep their order
-    config.train.update(steps=1500, validate_every=1500, expressions_per_image=6)
+    config.data.shapes.update(wording="everyday", train_scenes=1200, expressions_per_scene=25)
+    config.data.features = "form_and_color"
+    config.model.update(color_features=HUES, fine_geometry=True, box_noise=0.0)
+    config.train.update(
+        steps=1200, validate_every=1200, expressions_per_image=6, learning_rate=7e-3
+    )
     return config
 
 

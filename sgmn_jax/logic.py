@@ -101,6 +101,7 @@ class SGMNLogic(Model):
         count_lookalikes: Whether an object knows how many like it lie to each side of it.
         color_features: How many features, at their end, describe colour alone. With any, each of a
             node's words is tested by itself, on the colour or on the rest.
+        fine_geometry: Whether an edge also knows its length, and near ties in size.
         width: Of the objects' encoding and of the hidden layers.
         edge_size: Of an edge's encoding.
         dropout: On the word vectors and the phrases.
@@ -113,6 +114,7 @@ class SGMNLogic(Model):
     gates: bool = False
     count_lookalikes: bool = False
     color_features: int = 0
+    fine_geometry: bool = False
     embedding_size: int = 64
     lstm_size: int = 32
     width: int = 64
@@ -132,8 +134,8 @@ class SGMNLogic(Model):
 
     def __post_init__(self) -> None:
         self.require("answer", ("set", "ranking"))
-        if self.color_features and self.reads_embeddings:
-            raise InputError("model.color_features must be 0: embeddings do not keep colour apart")
+        if self.reads_embeddings and (self.color_features or self.fine_geometry):
+            raise InputError("model.color_features and model.fine_geometry are for `logic` alone")
         super().__post_init__()
 
     @property
@@ -155,8 +157,10 @@ class SGMNLogic(Model):
             noisy = boxes.jittered(batch.boxes, self.box_noise, self.make_rng("dropout"))
             batch = batch._replace(boxes=noisy)
         graph = ExpressionGraph(batch)
-        options = (self.feature_dropout, self.count_lookalikes, self.color_features)
-        encoder = SceneEncoder(self.width, self.edge_size, *options, name="scene")
+        parts = (self.count_lookalikes, self.color_features, self.fine_geometry)
+        encoder = SceneEncoder(
+            self.width, self.edge_size, self.feature_dropout, *parts, name="scene"
+        )
         scene = encoder(graph.images, train)
         phrases = self._encode_phrases(batch, steps, train)
 

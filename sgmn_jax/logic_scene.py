@@ -35,6 +35,7 @@ class SceneEncoder(nn.Module):
     feature_dropout: float
     count_lookalikes: bool
     color_features: int = 0
+    fine_geometry: bool = False
 
     @nn.compact
     def __call__(self, images: ImageGraph, train: bool) -> SceneEncoding:
@@ -51,7 +52,8 @@ class SceneEncoder(nn.Module):
         position = 2 * Perceptron(self.width, self.edge_size, name="position")(place)
         position_i, position_j = images.ends(position)
         free = Perceptron(self.width, self.edge_size, name="geometry")
-        geometry = free(pair_geometry(images), covering) + position_j - position_i
+        fine = [sizes_and_distance(images)] if self.fine_geometry else []
+        geometry = free(pair_geometry(images), covering, *fine) + position_j - position_i
         parts = (alone,) if colors is None else (alone, colors)
         traits_i, traits_j = images.ends(Linear(self.edge_size, name="traits")(*parts))
         likeness = Perceptron(self.edge_size, self.edge_size, name="likeness")
@@ -110,6 +112,17 @@ def pair_geometry(images: ImageGraph) -> Float[Array, "edges 14"]:
     return jnp.concatenate(
         [4 * difference, close_up, 2 * (corners_i + corners_j - 1), jnp.log(size_j / size_i)], -1
     )
+
+
+def sizes_and_distance(images: ImageGraph) -> Float[Array, "edges 4"]:
+    """Near ties in width, height and area, and the log distance between the centres."""
+    size_i, size_j = map(boxes.sides, images.ends(images.boxes))
+    ratios = jnp.log(size_j / size_i)
+    close_up = jnp.tanh(12 * jnp.concatenate([ratios, ratios.sum(-1, keepdims=True)], -1))
+    centre_i, centre_j = images.ends(boxes.centres(images.boxes))
+    image_area = size_i.prod(-1) / images.ends(images.locations[:, 4])[0]
+    squared = jnp.square(centre_j - centre_i).sum(-1) / image_area
+    return 2 * jnp.concatenate([close_up, jnp.log(squared + 0.01)[:, None] + 2], -1)
 
 
 def precedence(images: ImageGraph) -> Float[Array, "edges 4"]:

@@ -114,7 +114,7 @@ class Composer:
         return self._phrase(self._attributes(), (Condition("between", ends, self._chance(0.15)),))
 
     def middle(self, linked: bool) -> Phrase:
-        chosen = Pick("middle", count=pick(self._rng, (1, 1, 1, 1, 1, 2, 3)))
+        chosen = Pick("middle", number=pick(self._rng, (1, 1, 1, 1, 1, 2, 3)))
         return self._phrase(self._attributes(), self._link(linked), chosen)
 
     def other(self, linked: bool) -> Phrase:
@@ -128,7 +128,7 @@ class Composer:
         return self._phrase(kind, (Condition("is", (first,), True),))
 
     def number(self, linked: bool) -> Phrase:
-        chosen = Pick(pick(self._rng, _PLACES + _SIZES), count=pick(self._rng, (2, 2, 2, 3, 3, 4)))
+        chosen = Pick(pick(self._rng, _PLACES + _SIZES), number=pick(self._rng, (2, 2, 2, 3, 3, 4)))
         phrase = self._phrase(
             self._attributes(), self._link(linked), chosen if self._chance(0.7) else None
         )
@@ -154,7 +154,7 @@ class Composer:
 
     def _related_to(self, landmark: Phrase) -> Phrase:
         is_plural = (
-            landmark.pick.count > 1 if landmark.pick else "half" in dict(landmark.attributes)
+            landmark.pick.number > 1 if landmark.pick else "half" in dict(landmark.attributes)
         )
         parts = sum(len(condition.landmarks) for condition in landmark.conditions)
         _require(
@@ -191,7 +191,7 @@ class Composer:
         if self._chance(0.7):
             return Pick(order)
         if last_rank == 1 and self._chance(0.5):
-            return Pick(order, count=2)
+            return Pick(order, number=2)
         return Pick(order, rank=min(pick(self._rng, (1, 1, 1, 2, 2, 3)), last_rank))
 
     def _words(self, count: int) -> tuple[Phrase, ...]:

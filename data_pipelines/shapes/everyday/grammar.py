@@ -123,7 +123,7 @@ class Speaker:
 
     def _picked(self, phrase: Phrase, role: Role) -> str:
         assert phrase.pick
-        plural, anchor = phrase.pick.count > 1, phrase.pick.anchor
+        plural, anchor = phrase.pick.number > 1, phrase.pick.anchor
         noun = self._noun(phrase, plural)
         the = "" if role == "referent" and self._chance(0.1) else "the "
         if anchor:

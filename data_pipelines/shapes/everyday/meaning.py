@@ -27,10 +27,10 @@ _SCALES = {
     ("behind", "front"): Scale(lambda box: box.bottom, 1),
     ("above", "below"): Scale(_middle_y, 10),
     ("top_left", "bottom_right"): Scale(
-        lambda box: _middle_y(box) / HEIGHT + box.centre / WIDTH, 0.1
+        lambda box: _middle_y(box) / HEIGHT + box.centre / WIDTH, 0.15
     ),
     ("top_right", "bottom_left"): Scale(
-        lambda box: _middle_y(box) / HEIGHT - box.centre / WIDTH, 0.1
+        lambda box: _middle_y(box) / HEIGHT - box.centre / WIDTH, 0.15
     ),
     ("smaller", "larger"): Scale(lambda box: math.log(box.width * box.height), 0.08),
     ("shorter", "taller"): Scale(lambda box: math.log(box.height), 0.05),
@@ -60,14 +60,14 @@ class Condition(NamedTuple):
 
 
 class Pick(NamedTuple):
-    """`count` objects from `rank` on, counted from 0 in an order, or those in the "middle".
+    """`number` objects from `rank` on, counted from 0 in an order, or those in the "middle".
 
     The orders "closest" and "farthest" go by the distance from the anchor.
     """
 
     order: str
     rank: int = 0
-    count: int = 1
+    number: int = 1
     anchor: "Phrase | None" = None
 
 

@@ -12,7 +12,7 @@ def by_distance(voice: Voice, pick: Pick, noun: str) -> list[str]:
     extreme = after + voice.any(words.EXTREMES[pick.order])
     return [
         f"{lead}{best} {noun} {'to' if pick.order == 'closest' else 'from'}",
-        f"{before}{noun} that {be(pick.count > 1)} {extreme}",
+        f"{before}{noun} that {be(pick.number > 1)} {extreme}",
         *[f"{before}{noun} {extreme}"] * 3,
     ]
 
@@ -74,6 +74,6 @@ def _without_clause(voice: Voice, phrase: Phrase, noun: str) -> list[str]:
 
 def _lead(voice: Voice, pick: Pick) -> str:
     """The numeral or the rank, if there is one, and a space."""
-    if pick.count > 1:
-        return f"{voice.any(words.NUMERALS[pick.count])} "
+    if pick.number > 1:
+        return f"{voice.any(words.NUMERALS[pick.number])} "
     return f"{voice.any(words.RANKS[pick.rank])} " if pick.rank else ""

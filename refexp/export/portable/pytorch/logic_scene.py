@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .graph import ImageGraph, area, sides, take
+from .graph import ImageGraph, area, centres, sides, take
 from .layers import MLP, Linear
 
 
@@ -35,6 +35,17 @@ def pair_geometry(images: ImageGraph) -> Tensor:
     difference, total = corners_j - corners_i, corners_i + corners_j
     parts = [4 * difference, (16 * difference).tanh(), 2 * (total - 1), (size_j / size_i).log()]
     return torch.cat(parts, 1)
+
+
+def sizes_and_distance(images: ImageGraph) -> Tensor:
+    """Near ties in width, height and area, and the log distance between the centres."""
+    size_i, size_j = map(sides, images.ends(images.boxes))
+    ratios = (size_j / size_i).log()
+    close_up = (12 * torch.cat([ratios, ratios.sum(1, keepdim=True)], 1)).tanh()
+    centre_i, centre_j = images.ends(centres(images.boxes))
+    image_area = area(size_i) / take(images.locations[:, 4:], images.receivers)
+    squared = (centre_j - centre_i).square().sum(1, keepdim=True) / image_area
+    return 2 * torch.cat([close_up, (squared + 0.01).log() + 2], 1)
 
 
 def overlap(images: ImageGraph) -> Tensor:
@@ -88,7 +99,8 @@ class SceneEncoder(nn.Module):
         self.look, self.place = MLP(self.form_size, width), Perceptron(6, width, width)
         self.color = MLP(config.color_features, width) if config.color_features else None
         self.position = Perceptron(6, width, edge_size)
-        self.geometry = Perceptron(16, width, edge_size)
+        self.fine_geometry = config.fine_geometry
+        self.geometry = Perceptron(16 + 4 * config.fine_geometry, width, edge_size)
         self.traits = Linear(2 * width if self.color else width, edge_size)
         self.likeness = Perceptron(edge_size, edge_size, edge_size)
         self.shown = nn.Linear(edge_size, edge_size // 2)
@@ -105,7 +117,8 @@ class SceneEncoder(nn.Module):
 
         position_i, position_j = images.ends(2 * self.position(place))
         traits_i, traits_j = images.ends(self.traits(alone, *colors))
-        geometry = self.geometry(pair_geometry(images), covering) + position_j - position_i
+        fine = [sizes_and_distance(images)] if self.fine_geometry else []
+        geometry = self.geometry(pair_geometry(images), covering, *fine) + position_j - position_i
         edges = geometry + self.likeness(traits_i * traits_j)
 
         shown = self.shown(geometry if colors else edges)
