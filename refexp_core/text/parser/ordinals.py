@@ -16,7 +16,9 @@ _DIRECTION = tags.pattern("PREPOSITION DETERMINER? [SUPERLATIVE PLACE]+")
 _AFTER_RANK = tags.pattern("RANK NUMBER? ([SUPERLATIVE PLACE]+)")
 _PLACE = tags.pattern("(?: PREPOSITION DETERMINER?)? PLACE+")
 _first_place = tags.cached(_PLACE.search)
-_SET_OPENING = tags.OF + tags.DETERMINER + tags.JOINER
+_ENDS = {"left": "right", "front": "back", "top": "bottom"}
+_OTHER_END = _ENDS | {b: a for a, b in _ENDS.items()} | {"rear": "front"}
+_SET_OPENING = tags.pattern("OF [DETERMINER NUMBER]* | ^ [DETERMINER JOINER]+")
 
 # The rank, the direction's indices, and the indices that are left for the text.
 _Split = tuple[int, list[int], list[int]]
@@ -40,8 +42,22 @@ def split_ordinal(sentence: Sentence, mention: Mention) -> tuple[Ordinal | None,
     rank, direction, rest = split
     count, rest = split_numeral(sentence, mention, rest)
     middle = rank == 1 and sentence.words[direction[0]] in lexicon.MIDDLES
-    ordinal = Ordinal(rank, sentence.phrase_of(direction), count or 1, middle)
+    phrase = sentence.phrase_of(direction)
+    if "last" in sentence.words:
+        phrase, rest = _from_the_other_end(sentence, phrase, rest)
+    ordinal = Ordinal(rank, phrase, count or 1, middle)
     return ordinal, _without_one_of(sentence, rest)
+
+
+def _from_the_other_end(sentence: Sentence, phrase: str, rest: list[int]) -> tuple[str, list[int]]:
+    """The last from the left is the first from the right."""
+    opening, _, side = phrase.removeprefix("last ").rpartition(" ")
+    last = [i for i in rest if sentence.words[i] == "last"]  # "second to last | from the left"
+    is_last = last or phrase.startswith("last ")
+    if not (is_last and opening in ("from", "from the") and side in _OTHER_END):
+        return phrase, rest
+    last += [i - 1 for i in last if sentence.words[i - 1] == "to"]
+    return f"{opening} {_OTHER_END[side]}", [i for i in rest if i not in last]
 
 
 def _by_distance(sentence: Sentence, mention: Mention, tagged: str) -> _Split:
@@ -166,11 +182,6 @@ def grammatical_number(sentence: Sentence, mention: Mention) -> str | None:
 
 def _without_one_of(sentence: Sentence, indices: list[int]) -> list[int]:
     """Drops the "one of the three" that remains of "the second one of the three balls"."""
-    start = 0
-    if len(indices) > 1 and sentence.words[indices[0]] in ("one", "ones"):
-        start = int(sentence.tags[indices[1]] == tags.OF)
-    skipped = _SET_OPENING
-    while start < len(indices) and sentence.tags[indices[start]] in skipped:
-        skipped += tags.NUMBER * (sentence.tags[indices[start]] == tags.OF)
-        start += 1
-    return indices[start:]
+    start = int(len(indices) > 1 and sentence.words[indices[0]] in ("one", "ones"))
+    opening = _SET_OPENING.match(sentence.tags_of(indices), start)
+    return indices[opening.end() :] if opening else indices

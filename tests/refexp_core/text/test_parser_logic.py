@@ -126,6 +126,12 @@ CONSTRUCTIONS = {
         cubes #1x2 nearest [@nearest> ball]
         the cube closest to a ball or a cylinder
         cube #1 closest [@closest to> _ |or [= ball] [= cylinder]]
+        the cube nearest the camera
+        cube #1 nearest the camera
+        the last two cubes from the left
+        cubes #1x2 from the right
+        the second to last cube from the front
+        cube #2 from the back
         the furthest cube to the left
         cube #1 furthest to the left
         the two leftmost cubes
