@@ -4,9 +4,10 @@ RefCOCO's targets are large, always there, always one, and always of one of COCO
 """
 
 import dataclasses
+import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from refexp_core.scene import Expression, Scene
 
 _IRREGULAR = {"person": "people", "man": "men", "woman": "women", "child": "children"}
 _IRREGULAR |= {"mouse": "mice", "knife": "knives", "tomato": "tomatoes", "bus": "buses"}
+_IRREGULAR |= {"foot": "feet", "potato": "potatoes"}
 _ENDINGS = {"(?<=[^aeiou])y": "ies", "(?<=[alr])f": "ves", "(s|x|ch|sh)": r"\1es"}
-_UNCHANGED = ("sheep", "broccoli", "skis", "scissors")
+_UNCHANGED = {"sheep", "broccoli", "skis", "scissors", "glasses", "jeans", "pants", "shorts"}
+_UNCHANGED |= {"bread", "cheese", "grass", "hair", "meat", "rice", "sand", "sky", "snow", "water"}
 # How often a generated sentence is a name that fits, a name that does not, or a borrowed sentence.
 _KINDS = (0.68, 0.22, 0.1)
 
@@ -62,14 +65,18 @@ def with_generated(scenes: Sequence[Scene], count: int) -> list[Scene]:
 
 
 def of_detected(
-    scene: Scene, detected: Mapping[str, np.ndarray], count: int, random: np.random.RandomState
+    scene: Scene,
+    detected: Iterable[tuple[str, np.ndarray]],
+    count: int,
+    random: np.random.RandomState,
 ) -> Iterator[Scene]:
     """A scene for each of up to `count` names, with a detector's boxes, best first, as truth."""
-    names = random.permutation(sorted(detected)).tolist()
-    found = [name for name in names if len(detected[name])][: count - count // 4]
-    for name in found + [name for name in names if not len(detected[name])][: count // 4]:
-        expression = _named(name, range(len(detected[name])), random)
-        yield dataclasses.replace(scene, boxes=detected[name], labels=(), expressions=(expression,))
+    wanted = {True: count - count // 4, False: count // 4}  # present and absent
+    for name, boxes in itertools.takewhile(lambda _: any(wanted.values()), detected):
+        if wanted[len(boxes) > 0]:
+            wanted[len(boxes) > 0] -= 1
+            expression = _named(name, range(len(boxes)), random)
+            yield dataclasses.replace(scene, boxes=boxes, labels=(), expressions=(expression,))
 
 
 def _named(name: str, members: Sequence[int], random: np.random.RandomState) -> Expression:

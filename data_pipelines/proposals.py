@@ -93,13 +93,14 @@ class Proposals:
         views = extractor.views(self._source.image_folder, annotated)
         bar = progress_bar("proposing boxes", len(annotated), "image", iterable=views)
         for whole, view in zip(annotated, bar, strict=True):
-            detected = view.detected() if self.detected_names else {}
-            named = list(naming.of_detected(whole, detected, self.detected_names, random))
+            named = list(
+                naming.of_detected(whole, view.detected(random), self.detected_names, random)
+            )
             extractor.store_phrases([p for s in named for p in read(s.expressions[0].text)])
             proposed = [new for s in (whole, *named) for new in self._among(s, view, read)]
             regions = None if whole.regions is None else whole.regions.tolist()
             row_of: dict[bytes, int] = {}
-            for scene in [whole] * self.keep_given + proposed:
+            for scene in [_thinned(whole)] * self.keep_given + proposed:
                 rows = [total + row_of.setdefault(x.tobytes(), len(row_of)) for x in scene.boxes]
                 fields = [[getattr(e, name) for name in e.__slots__] for e in scene.expressions]
                 entries.append([places[whole.id], rows, scene.labels, regions, fields])
@@ -123,6 +124,12 @@ class Proposals:
                 moved = dataclasses.replace(moved, missed=0)
             labels = _labels(scene, boxes)
             yield dataclasses.replace(scene, boxes=boxes, labels=labels, expressions=(moved,))
+
+
+def _thinned(scene: Scene) -> Scene:
+    """With a third of its generated sentences, which are easy among the annotated boxes."""
+    kept = (e for place, e in enumerate(scene.expressions) if e.id or place % 3 == 0)
+    return dataclasses.replace(scene, expressions=tuple(kept))
 
 
 def _labels(scene: Scene, boxes: np.ndarray) -> tuple[tuple[str, ...], ...]:

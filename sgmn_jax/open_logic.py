@@ -84,7 +84,7 @@ class OpenLogic(SGMNLogic):
     count_lookalikes: bool = True
     word_dropout: float = 0.0
     none_above: float = 0.5
-    affinity_decay: float = 5e-4
+    affinity_decay: float = 8e-4
 
     phrasings: ClassVar[tuple[str, ...]] = ("open",)
     reads_embeddings: ClassVar[bool] = True

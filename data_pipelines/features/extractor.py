@@ -39,8 +39,8 @@ class View(Protocol):
     def evidence(self, boxes: np.ndarray, phrases: Sequence[str]) -> np.ndarray:
         """`[phrases, objects, kinds]` float32: how well each phrase fits each box."""
 
-    def detected(self) -> dict[str, np.ndarray]:
-        """For names that the extractor is sure about, their boxes, best first; none if absent."""
+    def detected(self, random: np.random.RandomState) -> Iterator[tuple[str, np.ndarray]]:
+        """Names in a random order, with the boxes that the extractor finds, best first, or none."""
 
 
 class Extractor(Encoder, abc.ABC):
@@ -107,8 +107,8 @@ class _PlainView:
     def evidence(self, boxes: np.ndarray, phrases: Sequence[str]) -> np.ndarray:
         raise InputError(NO_EVIDENCE)
 
-    def detected(self) -> dict[str, np.ndarray]:
-        return {}
+    def detected(self, random: np.random.RandomState) -> Iterator[tuple[str, np.ndarray]]:
+        return iter(())
 
     @functools.cached_property
     def _proposed(self) -> np.ndarray | None:

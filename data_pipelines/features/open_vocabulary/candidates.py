@@ -7,8 +7,9 @@ from data_pipelines.boxes import pairwise_iou
 CANDIDATES = 16
 _PER_PHRASE, _MOST_NOMINATED = 3, 9
 _SAME_OBJECT, _SAME_BOX = 0.5, 0.75  # IoUs: above the first, a box suppresses another
-_SMALL = 0.03  # of the picture; smaller boxes lose half a logit for each factor of e
-_SURE, _ABSENT = -2.5, -4.6  # OWL-ViT's best logit for a name, where it is taken at its word
+_SMALL, _PENALTY = 0.08, 0.7  # below this share of the picture, a box loses logits by its log
+_NOUN_BONUS = 2.5  # logits
+_EVEN, _SLOPE = -4.2, 1.6  # OWL-ViT's best logit at which a name is as likely there as not
 
 
 class Proposer:
@@ -17,14 +18,14 @@ class Proposer:
     def __init__(self, boxes: np.ndarray, objectness: np.ndarray, size: tuple[int, int]) -> None:
         self._boxes, self._objectness = boxes, objectness
         shares = boxes[:, 2:].prod(1) / np.prod(size)
-        self._size_penalty = np.log(np.clip(shares / _SMALL, 1e-6, 1)) / 2
+        self._size_penalty = _PENALTY * np.log(np.clip(shares / _SMALL, 1e-6, 1))
         self._overlaps: dict[int, np.ndarray] = {}
 
     def choose(self, logits: np.ndarray) -> np.ndarray:
         """Each phrase's best boxes, then the likeliest objects, above all the first phrase's."""
         best = [self._suppressed(row, _PER_PHRASE) for row in logits]
         nominated = [box for rank in zip(*best, strict=False) for box in rank]
-        scores = np.vstack([self._objectness, logits[:1] + 1]).max(0) + self._size_penalty
+        scores = np.vstack([self._objectness, logits[:1] + _NOUN_BONUS]).max(0) + self._size_penalty
         # Nominated boxes get a place, but yield to a likelier box around the same object.
         least = scores[self._suppressed(scores, CANDIDATES - _MOST_NOMINATED)[-1]]
         np.maximum.at(scores, nominated[:_MOST_NOMINATED], least)
@@ -35,11 +36,10 @@ class Proposer:
         # In the tower's order, which says nothing of why a box was chosen.
         return self._boxes[sorted(kept)]
 
-    def detections(self, logits: np.ndarray) -> np.ndarray | None:
-        """A name's boxes, best first; none if it is absent, and None if OWL-ViT is in doubt."""
-        if _ABSENT < logits.max() < _SURE:
-            return None
-        least = max(_SURE - 0.5, logits.max() - 1.2)
+    def detections(self, logits: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        """A name's boxes, best first. The less sure OWL-ViT is, the more often there are none."""
+        is_there = logits.max() > random.logistic(_EVEN, 1 / _SLOPE)
+        least = logits.max() - 0.8 if is_there else np.inf
         return self._boxes[self._suppressed(np.where(logits > least, logits, -np.inf), CANDIDATES)]
 
     def _suppressed(self, scores: np.ndarray, count: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 import functools
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,9 +65,9 @@ class TowerView:
         """`[phrases, boxes]`: OWL-ViT's own log-odds for each of `boxes`, which are all it has."""
         return self._found.logits(self._encoder.phrases.get(phrases).owlvit)
 
-    def detected(self) -> dict[str, np.ndarray]:
-        found = map(self._proposer.detections, self._logits[len(CLASSES) :])
-        return {name: x for name, x in zip(OTHERS, found, strict=True) if x is not None}
+    def detected(self, random: np.random.RandomState) -> Iterator[tuple[str, np.ndarray]]:
+        for place in len(CLASSES) + random.permutation(len(OTHERS)):
+            yield NAMES[place], self._proposer.detections(self._logits[place], random)
 
     def features(self, boxes: np.ndarray) -> np.ndarray:
         regions, count = self._regions(boxes), len(CLASSES)
