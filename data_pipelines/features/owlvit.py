@@ -50,7 +50,7 @@ class OwlViT(transformer.Pretrained):
     revision = "cbc355fb364588351c5d51c7f74465e8e7ec6f72"
     tokenizer_files = ("vocab.json", "merges.txt")
     weight_bytes = 612_983_940
-    image_size, tokens = GRID * PATCH, TOKENS
+    image_size = GRID * PATCH
 
     def preprocess(self, picture: Image.Image) -> UInt8[np.ndarray, "768 768 3"]:
         """An RGB picture squashed to a square. Threads may call this."""
@@ -66,7 +66,7 @@ class OwlViT(transformer.Pretrained):
         def embed(ids: np.ndarray) -> Array:
             return _text_tower(self._text_weights, self._token_rows(_TEXT, ids), ids.argmax(1))
 
-        return transformer.in_batches(embed, self.tokenize(phrases), self.phrases_at_once)
+        return self._encode_phrases(embed, self.tokenize(phrases))
 
     def tokenize(self, phrases: Sequence[str]) -> Int[np.ndarray, "phrases 16"]:
         """Each phrase's first 14 tokens between a start and an end token, and then padding.

@@ -34,7 +34,7 @@ class SigLIP(transformer.Pretrained):
     revision = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
     tokenizer_files = (_TOKENIZER,)
     weight_bytes = 1_500_800_904
-    image_size, tokens = GRID * PATCH, TOKENS
+    image_size = GRID * PATCH
 
     def preprocess(self, picture: Image.Image) -> UInt8[np.ndarray, "256 256 3"]:
         """An RGB picture squashed to a square. Threads may call this."""
@@ -62,7 +62,7 @@ class SigLIP(transformer.Pretrained):
         def embed(ids: np.ndarray) -> Array:
             return _text_tower(self._text_weights, self._token_rows(_TEXT, ids))
 
-        return transformer.in_batches(embed, self.tokenize(phrases), self.phrases_at_once)
+        return self._encode_phrases(embed, self.tokenize(phrases))
 
     def tokenize(self, phrases: Sequence[str]) -> Int[np.ndarray, "phrases 64"]:
         """Pads to all 64 tokens: the tower is not causal, and was trained with its padding."""

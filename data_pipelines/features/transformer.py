@@ -27,7 +27,7 @@ from refexp_core.errors import InputError
 LAYERS, HEAD_SIZE = 12, 64  # in all four towers
 PRECISIONS = ("auto", "bfloat16", "float32")
 
-_FEW_ROWS = 64
+_FEW_ROWS, _MANY_PHRASES = 64, 32
 _FORMAT = 1  # of the converted weights
 _CLITIC = re.compile(r" ?['\u2019](?=(?:s|t|re|m|ll|ve|d)\b)")
 
@@ -164,7 +164,6 @@ class Pretrained:
     tokenizer_files: tuple[str, ...]
     weight_bytes: int
     image_size: int
-    tokens: int  # of a phrase
 
     def __init__(self, precision: str = "auto", folder: str = "", cache_dir: str = "") -> None:
         if precision not in PRECISIONS:
@@ -172,9 +171,7 @@ class Pretrained:
         if precision == "auto":
             precision = "bfloat16" if has_bfloat16() else "float32"
         self.precision = precision
-        self.images_at_once, self.phrases_at_once = (
-            (1, _FEW_ROWS // self.tokens) if on_cpu() else (8, 64)
-        )
+        self.images_at_once = 1 if on_cpu() else 8
         self._source = folder or self.name
         self._cache = cache_folder("encoders", cache_dir)
 
@@ -186,6 +183,11 @@ class Pretrained:
             if (folder / hub.WEIGHTS).stat().st_size != self.weight_bytes:
                 raise InputError(f"{folder / hub.WEIGHTS} is cut short, or is not {self.name}'s")
         return folder
+
+    def _encode_phrases(self, tower: Callable, ids: np.ndarray) -> np.ndarray:
+        """A CPU takes a sentence's few phrases without padding, and a dataset's in batches."""
+        rows = 8 * _FEW_ROWS if len(ids) >= _MANY_PHRASES else _FEW_ROWS
+        return in_batches(tower, ids, rows // ids.shape[1] if on_cpu() else 64)
 
     def _encode_images(self, tower: Callable, weights: Weights, pixels: Any) -> Any:
         pixels, shape = np.asarray(pixels), (self.image_size, self.image_size, 3)

@@ -142,6 +142,8 @@ def test_a_phrase_has_the_same_bits_in_any_batch(model):
     together = ours(model).embed_phrases(PHRASES)
     alone = [ours(model).embed_phrases([phrase])[0] for phrase in PHRASES]
     np.testing.assert_array_equal(together, alone)
+    in_bulk = ours(model).embed_phrases(PHRASES * 7)  # the products are ordered differently
+    np.testing.assert_allclose(in_bulk[: len(PHRASES)], alone, atol=1e-4)
     assert ours(model).embed_phrases([]).shape == (0, together.shape[1])
 
 
