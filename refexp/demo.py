@@ -31,7 +31,7 @@ def get_config() -> ConfigDict:
     config.data.features = "form_and_color"
     config.model.update(color_features=HUES, fine_geometry=True, box_noise=0.0)
     config.train.update(
-        steps=1200, validate_every=1200, expressions_per_image=6, learning_rate=7e-3
+        steps=1300, validate_every=1300, expressions_per_image=6, learning_rate=7e-3
     )
     return config
 

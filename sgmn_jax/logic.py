@@ -56,16 +56,20 @@ class AttendWords(nn.Module):
         scene: SceneEncoding,
         graph: ExpressionGraph,
     ) -> Float[Array, "steps nodes"]:
-        def fit(name: str, objects: Any) -> Float[Array, "expressions objects steps length"]:
+        def logits(name: str, objects: Any) -> Float[Array, "expressions objects steps length"]:
             query = Linear(objects.shape[-1] + 1, name=name)(words)
             padded = graph.nodes.unpack(take(objects, graph.image_nodes))
-            logits = jnp.einsum("eslw,eow->eosl", query[..., :-1], padded)
-            return nn.sigmoid(logits + query[:, None, ..., -1] + _WORD_BIAS)
+            products = jnp.einsum("eslw,eow->eosl", query[..., :-1], padded)
+            return products + query[:, None, ..., -1] + _WORD_BIAS
 
         of_color = nn.sigmoid(_GAIN * Linear(1, name="of_color")(words))[:, None, ..., 0]
         # Few sentences need the place, too few for the objects' encoding to keep it.
         form = jnp.concatenate([scene.objects, _GAIN * box_geometry(graph.images)], -1)
-        fits = of_color * fit("color", scene.colors) + (1 - of_color) * fit("form", form)
+        # In a mixture, a sigmoid that is sure and wrong gets no gradient. Colours saturate early,
+        # so theirs has long tails.
+        color = logits("color", scene.colors)
+        by_color = nn.sigmoid(3 * jnp.sign(color) * jnp.log1p(jnp.abs(color) / 5))
+        fits = of_color * by_color + (1 - of_color) * nn.sigmoid(logits("form", form))
         return graph.nodes.pack(jnp.where(said[:, None], fits, 1).prod(-1)).T
 
 

@@ -130,7 +130,10 @@ class Speaker:
             form = self._any(by_distance(self._voice, phrase.pick, noun))
             return f"{the}{form} {self._noun_phrase(anchor, 'landmark')}"
         as_place = self._construction in ("place", "middle", "number")
-        form = self._any(by_order(self._voice, phrase, noun, as_place))
+        forms = by_order(self._voice, phrase, noun, as_place)
+        if self._construction == "or_phrases":  # "the largest of the cubes or the balls" is unclear
+            forms = [form for form in forms if " of the " not in form]
+        form = self._any(forms)
         if form.endswith(noun):
             return the + form + self._clause(phrase, phrase.conditions, plural, role)
         return the + form + self._relative(phrase.conditions, plural)
@@ -227,7 +230,9 @@ class Speaker:
             link, no = link.format(self._any(words.KINDS[relation])), "" if differs else no
         else:
             link = self._any(words.RELATIONS[relation])
-            if "than" not in link and self._chance(0.06):
+            if link in words.AFTER_RIGHT and self._chance(0.2):
+                link = f"right {link}"  # often, since it must be told from the side
+            elif "than" not in link and not negated and self._chance(0.08):
                 link = f"{self._any(words.HEDGES)} {link}"
         if relation == "between" and len(others) == 1:
             return f"{no}{link} the {self._any('two |two |')}{self._noun(others[0], True)}"

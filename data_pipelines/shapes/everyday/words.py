@@ -63,6 +63,7 @@ HEDGES = (
     "directly",
     "just",
 )
+AFTER_RIGHT = ("behind", "in front of", "next to", "beside", "above", "below", "under", "between")
 SAME = _ways(
     after_be="the same {} as|of the same {} as",
     different="a different {} than|a different {} from|of a different {} than",

@@ -130,7 +130,7 @@ def run_program(scene, program):
 
 
 def order_in(phrase):
-    words = set(phrase.split())
+    words = set(re.sub("^right (?=behind|in |next|beside|above|below|under)", "", phrase).split())
     if corner := re.search("(top|upper|back|bottom|lower|front) (left|right)", phrase):
         return f"{'top' if corner[1] in 'top upper back' else 'bottom'}_{corner[2]}"
     order = next((order for order, cues in ORDERS.items() if words & set(cues.split())), None)

@@ -39,15 +39,16 @@ class AttendWords(nn.Module):
     def forward(
         self, words: Tensor, said: Tensor, objects: Tensor, colors: Tensor, graph: ExpressionGraph
     ) -> Tensor:
-        def fit(query: Tensor, rows: Tensor) -> Tensor:
+        def logits(query: Tensor, rows: Tensor) -> Tensor:
             padded = graph.nodes.unpack(take(rows, graph.image_nodes))
-            logits = torch.einsum("eslw,eow->eosl", query[..., :-1], padded)
-            return (logits + query[..., -1].unsqueeze(1) + 1).sigmoid()
+            products = torch.einsum("eslw,eow->eosl", query[..., :-1], padded)
+            return products + query[..., -1].unsqueeze(1) + 1
 
         of_color = (4 * self.of_color(words))[..., 0].sigmoid().unsqueeze(1)
         form = torch.cat([objects, 4 * box_geometry(graph.images)], 1)
-        by_color, by_form = fit(self.color(words), colors), fit(self.form(words), form)
-        fits = of_color * by_color + (1 - of_color) * by_form
+        color = logits(self.color(words), colors)
+        by_color = (3 * color.sign() * (color.abs() / 5).log1p()).sigmoid()
+        fits = of_color * by_color + (1 - of_color) * logits(self.form(words), form).sigmoid()
         return graph.nodes.pack(fits.masked_fill(~said.unsqueeze(1), 1).prod(3))
 
 
