@@ -66,6 +66,7 @@ class Result:
             self._unknown(),
             lack and f"{lack}, so its answer may be wrong",
             stray and f'{stray!r} is a mere word in this graph, which denies by "negated"',
+            *self.reading.doubts,
             self._wrong_number(),
         )
         return "; ".join(filter(None, doubts))

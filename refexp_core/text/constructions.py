@@ -19,7 +19,8 @@ CONSTRUCTIONS = {
 # "Player no 5" and "no parking sign" deny nothing.
 _NEGATION = re.compile(
     r"(?<!\S)(not|no(?! [.\d]| parking| smoking| entry)|non|without|\w+n ' ?t|isnt|arent|neither"
-    r"|except|excluding|other than|(apart|aside) from|(all|(any|every)(thing|one|body)) but)(?!\S)"
+    r"|unless|except|excluding|other than|(apart|aside) from|never|nobody|non-\w+|cannot|cant|dont"
+    r"|doesnt|nothing(?! but)|none of|(all|(any|every)(thing|one|body)) but)(?!\S)"
 )
 
 
@@ -32,6 +33,7 @@ def negation_in(words: Sequence[str]) -> str:
 def unparsed_negation(graph: LanguageGraph) -> str:
     """Words of negation that are left in a phrase, where no rule acts on them."""
     phrases = [*(node.text for node in graph.nodes), *(edge.relation for edge in graph.edges)]
+    phrases += [node.ordinal.direction for node in graph.nodes if node.ordinal]
     return negation_in([" | ".join(phrases)])
 
 

@@ -15,6 +15,7 @@ from refexp_core.text.constructions import (
 )
 from refexp_core.text.graph import Edge, LanguageGraph
 from refexp_core.text.parser import parse_or_none, single_node
+from refexp_core.text.parser.doubts import doubts_about
 from refexp_core.text.tokens import (
     END,
     START,
@@ -144,6 +145,11 @@ class Reading(NamedTuple):
         """What a message says of the missing rules; empty if none is."""
         names = [words for name, words in CONSTRUCTIONS.items() if name in self.lacking]
         return f"the run has no rule for {', nor for '.join(names)}" if names else ""
+
+    @property
+    def doubts(self) -> list[str]:
+        """What the sentence says and no graph can."""
+        return doubts_about(self.graph) if self.graph else []
 
 
 class Phraser:

@@ -7,6 +7,8 @@
    `attachment` says what a phrase describes, and `coordination` what "and" and "or" do.
 5. `adjectives` and `anaphora` complete the draft, and `assembly` makes the graph, with `ordinals`.
 
+`doubts` notices what a finished graph cannot say of its sentence.
+
 A new wording of a known construction needs only an entry in `respellings.toml`. A new construction
 needs its words in a .toml file, a tag, a place in `sentence._CHUNK` and a rule in step 4 or 5.
 """

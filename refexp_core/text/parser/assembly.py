@@ -1,9 +1,14 @@
 """Makes a `LanguageGraph` of a finished draft."""
 
+from functools import lru_cache
+
 from refexp_core.text.graph import Edge, LanguageGraph, Node
 from refexp_core.text.parser import lexicon, ordinals
 from refexp_core.text.parser.draft import IDENTITY, Draft, Mention
 from refexp_core.text.parser.sentence import Sentence
+
+# Edges are frozen, which makes them slow to build, and few of them differ.
+_edge = lru_cache(maxsize=2048)(Edge)
 
 
 def assemble(draft: Draft, tokens: list[str], referent: Mention) -> LanguageGraph:
@@ -34,7 +39,7 @@ def assemble(draft: Draft, tokens: list[str], referent: Mention) -> LanguageGrap
         second = None if link.second is None else index[link.second]
         target, relation = index[link.object], link.relation
         edges.append(
-            Edge(subject, target, relation, link.identity, link.negated, link.anchor, second)
+            _edge(subject, target, relation, link.identity, link.negated, link.anchor, second)
         )
     return LanguageGraph(tuple(tokens), tuple(nodes), tuple(edges), index[referent])
 

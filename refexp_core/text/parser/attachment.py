@@ -16,6 +16,7 @@ class Context:
         self.inner_subject: Mention | None = None  # the man of "the chair that the man is on"
         self.cues: dict[str, str] = {}  # the word of each kind of cue since the last phrase
         self.negated = False  # whether those cues deny the next phrase
+        self.denial = 0  # where the last word of negation stands
         self.has_main_verb = False
         self._open_pairs: list[Mention] = []  # hosts with a "both" or "either" still open
         self._list_host: Mention | None = None  # the host of a comma-separated list of relations
@@ -23,14 +24,21 @@ class Context:
     def read_cue(self, chunk: Chunk) -> None:
         kind, word = chunk.kind, self.sentence.words[chunk.start]
         if kind in {"negation", "exception"}:
-            self.negated = not self.negated
+            self.negated, self.denial = not self.negated, chunk.start
         elif self.negated and kind == "correlative":
             word = f"not {word}"
         elif self.negated and (
             kind in ("stop", "conjunction") or self.cues.get("negation") == "no"
         ):
-            self.negated = False  # "red or not", "no, the left one"
+            self.keep_denial()
         self.cues[kind] = word
+
+    def keep_denial(self) -> None:
+        """A negation with nothing to deny ("red or big but not both") stays a word, to be seen."""
+        words, self.negated = self.sentence.words, False
+        is_number = self.sentence.tags.startswith(tags.NO + tags.STOP + tags.NUMBER, self.denial)
+        if not is_number and words[: self.denial + 2] != ["no", ","]:  # "no. 5", "no, the left one"
+            self.latest.words.append(self.denial)
 
     def forget_cues(self) -> None:
         self.cues, self.negated = {}, False

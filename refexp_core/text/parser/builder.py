@@ -41,6 +41,8 @@ class GraphBuilder(NounPhrases, Relations):
                 self.predicate(context.host(chunk, is_place), chunk.start, chunk.end)
             if context.cues:
                 context.forget_cues()
+        if context.negated:
+            context.keep_denial()
 
     def _softens_negation(self, chunk: Chunk) -> bool:
         """As in "not | quite | a cube", where the negation has yet to act."""

@@ -11,6 +11,8 @@ from refexp_core.text.parser.neighbours import (
 
 _BEFORE_FINITE_VERB = tags.RELATIVE + tags.PRONOUN + tags.VIEWER + tags.ADVERB
 _BEFORE_ADVERB = tags.NOUN + tags.COPULA + tags.VERBS + tags.NOT
+_BEFORE_ADVERB += tags.STOP
+_AFTER_RIGHT = (["in", "front", "of"], ["in", "the", "middle"], ["on", "top", "of"])
 _OBJECT_STARTS = tags.DETERMINER + tags.PRONOUN + tags.VIEWER + tags.HER
 _VIEWERS = ("camera", "viewer")
 
@@ -108,7 +110,7 @@ class ContentRules(Neighbours):
         if self.words[i + 1] == "than":
             return tags.PREPOSITION
         if self.words[i] == "right" and self.tags[i - 1] in _BEFORE_ADVERB:
-            is_in = self.words[i + 1 : i + 4] in (["in", "front", "of"], ["in", "the", "middle"])
+            is_in = self.words[i + 1 : i + 4] in _AFTER_RIGHT
             if is_in or self.words[i + 1] in lexicon.SHARPENED:
                 return tags.ADVERB
         if self.words[i] not in lexicon.PLACE_NOUNS or self.tags[i + 1] in NOMINAL:

@@ -165,11 +165,16 @@ def _share_ordinal(draft: Draft, union: Mention, first: Mention, is_choice: bool
         i for i in first.words if i < first.head and draft.sentence.tags[i] in tags.POSITIONS
     ]
     of = tagged.find(tags.OF)
-    if picking and picking[0] in first.words[: of + 1] and lexicon.is_plural(added.noun):
+    if not picking:
+        return
+    is_pair = first.head > first.words[of] and not lexicon.is_plural(first.noun)
+    is_set = is_pair or lexicon.is_plural(added.noun)
+    is_asked = draft.sentence.words[picking[-1] + 1] == ","  # "which is bigger, | the cube or …"
+    if picking[0] in first.words[: of + 1] and is_set:
         if tags.OF in draft.sentence.tags_of(added.words):
             return
         picking = first.words[: of + 1 + tagged.startswith(tags.DETERMINER, of + 1)]
-    elif not is_choice or len(added.words) > 1 or added.determiner:
+    elif not is_choice or (not is_asked and (len(added.words) > 1 or added.determiner)):
         return
     union.words += picking
     first.words, first.described_from = [i for i in first.words if i not in picking], -1

@@ -36,7 +36,8 @@ def guess_tags(tokens: list[str]) -> tuple[list[str], str, Sequence[int]]:
     if tags.RESPELT in guesses or not pairs.isdisjoint(spelling.TELLING_PAIRS):
         words, positions = _respell(tokens, guesses)
         guesses = [lexicon.tag_of(word).replace(tags.RESPELT, tags.NOUN) for word in words]
-    if pairs:
+        _mark_phrases(words, guesses)
+    elif pairs:
         _mark_phrases(words, guesses)
     tagged = "".join(guesses)
     if words and (words[0] in lexicon.OPENING_WORDS or tagged[0] in _BEFORE_OPENER):
@@ -78,12 +79,20 @@ def _respell(tokens: list[str], guesses: list[str]) -> tuple[list[str], list[int
         meant, end = [tokens[start]], start + 1
         if tuple(tokens[start : start + 2]) in spelling.PHRASE_STARTS:
             meant, end = spelling.phrase_at(tokens, start) or (meant, end)
+            if meant == ["both"] and tokens[start] == "not" and "but" not in tokens[end:]:
+                meant = _not_only(tokens, guesses, start)
         if end == start + 1 and guesses[start] == tags.RESPELT:
             meant = spelling.respelt(tokens[start]) or meant
         words += meant
         positions += [start] * len(meant)
         start = end
     return words, positions
+
+
+def _not_only(tokens: list[str], guesses: list[str], start: int) -> list[str]:
+    """Without a "but", "not just behind" denies. "Not just cubes" stays words, to be seen."""
+    is_place = "".join(guesses[start + 2 : start + 3]) in (tags.PREPOSITION, tags.PLACE)
+    return ["not"] if tokens[start + 1] == "just" and is_place else ["not only"]
 
 
 def _mark_phrases(words: list[str], guesses: list[str]) -> None:

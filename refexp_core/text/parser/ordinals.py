@@ -1,5 +1,7 @@
 """Reads a mention's ordinal and its grammatical number out of its words."""
 
+from functools import lru_cache
+
 from refexp_core.text.graph import Ordinal
 from refexp_core.text.parser import lexicon, tags
 from refexp_core.text.parser.draft import Mention
@@ -19,6 +21,7 @@ _first_place = tags.cached(_PLACE.search)
 _ENDS = {"left": "right", "front": "back", "top": "bottom"}
 _OTHER_END = _ENDS | {b: a for a, b in _ENDS.items()} | {"rear": "front"}
 _SET_OPENING = tags.pattern("OF [DETERMINER NUMBER]* | ^ [DETERMINER JOINER]+")
+_ordinal = lru_cache(maxsize=2048)(Ordinal)  # frozen, so slow to build and safe to share
 
 # The rank, the direction's indices, and the indices that are left for the text.
 _Split = tuple[int, list[int], list[int]]
@@ -45,7 +48,7 @@ def split_ordinal(sentence: Sentence, mention: Mention) -> tuple[Ordinal | None,
     phrase = sentence.phrase_of(direction)
     if "last" in sentence.words:
         phrase, rest = _from_the_other_end(sentence, phrase, rest)
-    ordinal = Ordinal(rank, phrase, count or 1, middle)
+    ordinal = _ordinal(rank, phrase, count or 1, middle)
     return ordinal, _without_one_of(sentence, rest)
 
 
@@ -128,11 +131,11 @@ def _by_place(
         sentence, indices[end:]
     ):  # "the left one of the cubes"
         rest = _without_one_of(sentence, [i for i in rest if i not in indices[start:end]])
-        return Ordinal(1, " ".join(place), count or 1, middle), rest
+        return _ordinal(1, " ".join(place), count or 1, middle), rest
     is_bare = mention.head < 0 and mention.link is None and tagged[0] == tags.PLACE  # "middle"
     if not (count or is_bare) and grammatical_number(sentence, mention) != "singular":
         return None, indices
-    return Ordinal(1, " ".join(place), count or 1, middle, True), rest
+    return _ordinal(1, " ".join(place), count or 1, middle, True), rest
 
 
 def _picks_from_set(sentence: Sentence, indices: list[int]) -> bool:

@@ -64,7 +64,8 @@ class Reader:
         """Whether "no" or "without" leaves objects out, as in "the cubes without the red one"."""
         noun = self.sentence.words[chunk.end - 1]
         if noun in lexicon.ONES or lexicon.is_same_kind(noun, host.noun):
-            return noun not in ("thing", "anything") and following.kind != "relation"
+            is_had = noun in ("thing", "anything") and bool(host.words)  # unlike "nothing red"
+            return not is_had and following.kind != "relation"
         is_many = host.noun in lexicon.STAND_INS or (
             host.noun in lexicon.GENERIC and lexicon.is_plural(host.noun)
         )

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import tomllib
 from importlib.resources import files
 
@@ -70,13 +71,15 @@ def test_a_negation_is_never_lost():
     rng = random.Random(0)
     words = ["the", "a", "cube", "balls", "red", "big", "largest", "one", "left of", "behind"]
     words += ["that is", "and", "or", "on the left", "closest to", "between", "with", "holding"]
+    words += ["just", "only", "both", "either", "it", "is", "from", "very", "the ball", ",", "."]
     negations = ["not", "isn't", "no", "without", "except", "other than", "neither", "non-red"]
+    negations += ["never", "nothing", "nobody", "cannot", "not just", "not only", "unless"]
     for _ in range(5000):
         parts = rng.choices(words, k=rng.randrange(7))
-        denial = f"{rng.choice(negations)} {rng.choice(['cube', 'red', 'behind the ball'])}"
-        parts.insert(rng.randrange(len(parts) + 1), denial)
-        graph = parse(" ".join(parts))
-        assert any(edge.negated for edge in graph.edges) or unparsed_negation(graph), parts
+        parts.insert(rng.randrange(len(parts) + 1), rng.choice(negations))
+        graph = parse(text := " ".join(parts))
+        is_kept = any(edge.negated for edge in graph.edges) or unparsed_negation(graph)
+        assert is_kept or re.match("(only |just )*no ,", text), text  # "no, the left one"
 
 
 def test_any_characters_give_a_valid_graph():
