@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refexp_core.errors import InputError
+from .errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from refexp_core.errors import MAX_OBJECTS, InputError
-from refexp_core.pixel_boxes import check_boxes, clip_boxes
+from .errors import MAX_OBJECTS, InputError
+from .pixel_boxes import check_boxes, clip_boxes
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

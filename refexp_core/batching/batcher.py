@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refexp_core.batch import STEP_RULES, Batch, Packing, Steps, pair_mask
-from refexp_core.batching.examples import Examples, Ragged
-from refexp_core.text.graph import LanguageGraph
-from refexp_core.text.phrasing import Phraser
-from refexp_core.text.tokens import LabelVocabulary, Vocabulary
+from ..batch import STEP_RULES, Batch, Packing, Steps, pair_mask
+from ..text.graph import LanguageGraph
+from ..text.phrasing import Phraser
+from ..text.tokens import LabelVocabulary, Vocabulary
+from .examples import Examples, Ragged
 
 
 class Shape(NamedTuple):

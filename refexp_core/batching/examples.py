@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from refexp_core.batch import Steps
-from refexp_core.errors import InputError
-from refexp_core.scene import Expression, Scene, with_rows
-from refexp_core.text.graph import Edge, Ordinal
-from refexp_core.text.phrasing import Phraser, Reading
+from ..batch import Steps
+from ..errors import InputError
+from ..scene import Expression, Scene, with_rows
+from ..text.graph import Edge, Ordinal
+from ..text.phrasing import Phraser, Reading
 
 Features = Callable[[np.ndarray], np.ndarray]  # from the rows of one image's objects to theirs
 _NO_EDGE, _NO_ORDINAL = Edge(-1, -1, ""), Ordinal(0, "")

@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 
-from refexp_core.batching.examples import Ragged
+from .examples import Ragged
 
 
 class Order:

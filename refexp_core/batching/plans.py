@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from refexp_core.batch import Batch
-from refexp_core.batching.batcher import Batcher, Shape, Shard, least_shape
-from refexp_core.batching.order import Order
+from ..batch import Batch
+from .batcher import Batcher, Shape, Shard, least_shape
+from .order import Order
 
 _SAMPLE_STEPS = 64
 # In evaluation a device takes about this many expressions, or fewer where images are crowded.

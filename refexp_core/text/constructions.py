@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from refexp_core.text.graph import Edge, LanguageGraph, Node, Ordinal
+from .graph import Edge, LanguageGraph, Node, Ordinal
 
 # Each with the words by which a message names it.
 CONSTRUCTIONS = {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from refexp_core.errors import InputError
-from refexp_core.text.constructions import (
+from ..errors import InputError
+from .constructions import (
     CONSTRUCTIONS,
     as_words,
     constructions_of,
@@ -13,10 +13,10 @@ from refexp_core.text.constructions import (
     unparsed_negation,
     without_places,
 )
-from refexp_core.text.graph import Edge, LanguageGraph
-from refexp_core.text.parser import parse_or_none, single_node
-from refexp_core.text.parser.doubts import doubts_about
-from refexp_core.text.tokens import (
+from .graph import Edge, LanguageGraph
+from .parser import parse_or_none, single_node
+from .parser.doubts import doubts_about
+from .tokens import (
     END,
     START,
     split_expression,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Self
 
-from refexp_core.errors import MAX_TOKENS, InputError
+from ..errors import MAX_TOKENS, InputError
 
 _TOKEN = re.compile(
     r"\w+(?:(?:-|(?<=\d)[.:](?=\d))\w+)*(?:\(s\))?"  # "t-shirt", "3.5", CLEVR-Ref+'s "cube(s)"

@@ -13,16 +13,16 @@ A new wording of a known construction needs only an entry in `respellings.toml`.
 needs its words in a .toml file, a tag, a place in `sentence._CHUNK` and a rule in step 4 or 5.
 """
 
-from refexp_core.errors import MAX_EDGES, MAX_NODES, InputError
-from refexp_core.text.graph import LanguageGraph, Node
-from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.adjectives import split_adjectives
-from refexp_core.text.parser.anaphora import resolve_anaphora
-from refexp_core.text.parser.assembly import assemble
-from refexp_core.text.parser.builder import GraphBuilder
-from refexp_core.text.parser.draft import Draft
-from refexp_core.text.parser.sentence import Sentence, find_head, split_chunks
-from refexp_core.text.tokens import split_expression
+from ...errors import MAX_EDGES, MAX_NODES, InputError
+from ..graph import LanguageGraph, Node
+from ..tokens import split_expression
+from . import lexicon, tags
+from .adjectives import split_adjectives
+from .anaphora import resolve_anaphora
+from .assembly import assemble
+from .builder import GraphBuilder
+from .draft import Draft
+from .sentence import Sentence, find_head, split_chunks
 
 __all__ = ["parse", "parse_or_none", "single_node"]
 

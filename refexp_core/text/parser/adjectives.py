@@ -1,8 +1,8 @@
 """Makes nodes of the "non-" and the "or" among a mention's own words."""
 
-from refexp_core.errors import MAX_NODES
-from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.draft import Draft, Mention
+from ...errors import MAX_NODES
+from . import lexicon, tags
+from .draft import Draft, Mention
 
 _DENIED = tags.pattern("JOINER? NON+ (?P<words> . (?: JOINER ADJECTIVE)*) JOINER?")
 _LIST = tags.pattern("""

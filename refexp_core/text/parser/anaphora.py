@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from refexp_core.text.parser import lexicon, ordinals, tags
-from refexp_core.text.parser.draft import Draft, Mention
+from . import lexicon, ordinals, tags
+from .draft import Draft, Mention
 
 _ANAPHORS = lexicon.ONES | lexicon.OTHERS
 

@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from refexp_core.text.graph import Edge, LanguageGraph, Node
-from refexp_core.text.parser import lexicon, ordinals
-from refexp_core.text.parser.draft import IDENTITY, Draft, Mention
-from refexp_core.text.parser.sentence import Sentence
+from ..graph import Edge, LanguageGraph, Node
+from . import lexicon, ordinals
+from .draft import IDENTITY, Draft, Mention
+from .sentence import Sentence
 
 # Edges are frozen, which makes them slow to build, and few of them differ.
 _edge = lru_cache(maxsize=2048)(Edge)

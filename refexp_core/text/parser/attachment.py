@@ -1,8 +1,8 @@
 """Decides which earlier noun a phrase describes. Each rule starts from the latest mention."""
 
-from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.draft import Mention
-from refexp_core.text.parser.sentence import Chunk, Sentence
+from . import lexicon, tags
+from .draft import Mention
+from .sentence import Chunk, Sentence
 
 
 class Context:

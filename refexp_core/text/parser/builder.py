@@ -1,11 +1,11 @@
 """Builds a draft graph from a sentence's chunks, from left to right."""
 
-from refexp_core.errors import MAX_NODES
-from refexp_core.text.parser import tags
-from refexp_core.text.parser.noun_phrases import NounPhrases
-from refexp_core.text.parser.reader import END
-from refexp_core.text.parser.relations import Relations
-from refexp_core.text.parser.sentence import CUES, Chunk
+from ...errors import MAX_NODES
+from . import tags
+from .noun_phrases import NounPhrases
+from .reader import END
+from .relations import Relations
+from .sentence import CUES, Chunk
 
 _CUES = frozenset(CUES.values())
 

@@ -1,7 +1,7 @@
 """The tag of a word that could be a noun, a verb, an adjective or a place."""
 
-from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.neighbours import (
+from . import lexicon, tags
+from .neighbours import (
     ADJECTIVAL,
     ENDS_NOUN_PHRASE,
     NEEDS_NOUN,

@@ -1,9 +1,9 @@
 """What "and", "or", "nor" and commas make of the phrases that they join."""
 
-from refexp_core.text.parser import attachment, lexicon, tags
-from refexp_core.text.parser.attachment import Context
-from refexp_core.text.parser.draft import IDENTITY, Draft, Link, Mention
-from refexp_core.text.parser.sentence import Chunk
+from . import attachment, lexicon, tags
+from .attachment import Context
+from .draft import IDENTITY, Draft, Link, Mention
+from .sentence import Chunk
 
 
 def join(draft: Draft, context: Context, link: Link, previous: Link | None = None) -> None:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from refexp_core.text.graph import Edge, LanguageGraph, Node
-from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.converses import converse_of
+from ..graph import Edge, LanguageGraph, Node
+from . import lexicon, tags
+from .converses import converse_of
 
 _AMOUNT = ("most", "fewest", "least", "more", "fewer", "less")
 _COMPARISON = re.compile(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from refexp_core.text.parser import tags
-from refexp_core.text.parser.sentence import Chunk, Sentence, find_head, split_possessors
+from . import tags
+from .sentence import Chunk, Sentence, find_head, split_possessors
 
 IDENTITY = "is"
 

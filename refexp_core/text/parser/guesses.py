@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import compress, count, pairwise
 
-from refexp_core.text.parser import lexicon, spelling, tags
+from . import lexicon, spelling, tags
 
 _KNOWN_PAIRS = lexicon.PHRASE_STARTS | spelling.TELLING_PAIRS
 _BEFORE_OPENER = tags.DROPPED + tags.COMMA

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from refexp_core.errors import MAX_OBJECTS
-from refexp_core.text.parser import spelling, tags
+from ...errors import MAX_OBJECTS
+from . import spelling, tags
 
 _LISTS = {
     name: words.split()

@@ -1,6 +1,6 @@
 """What the rules for ambiguous words ask about a word's neighbours."""
 
-from refexp_core.text.parser import lexicon, tags
+from . import lexicon, tags
 
 ADJECTIVAL = tags.ADJECTIVE + tags.MODIFYING_NOUN
 PARTICIPIAL = tags.ING_FORM + tags.PAST_FORM

@@ -1,9 +1,9 @@
 """The rules for a noun phrase or a pronoun that is the object of no relation."""
 
-from refexp_core.text.parser import attachment, coordination, lexicon, tags
-from refexp_core.text.parser.draft import Link, Mention
-from refexp_core.text.parser.reader import Reader
-from refexp_core.text.parser.sentence import Chunk, find_head
+from . import attachment, coordination, lexicon, tags
+from .draft import Link, Mention
+from .reader import Reader
+from .sentence import Chunk, find_head
 
 _VERB_CHUNKS = ("copula", "relation")
 

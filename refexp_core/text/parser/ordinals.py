@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from refexp_core.text.graph import Ordinal
-from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.draft import Mention
-from refexp_core.text.parser.sentence import Sentence
+from ..graph import Ordinal
+from . import lexicon, tags
+from .draft import Mention
+from .sentence import Sentence
 
 _TOWARDS = "ADVERB? PREPOSITION+ (?: DETERMINER? [SUPERLATIVE PLACE]* PLACE | VIEWER+)"
 # "tallest", "far left", "furthest to the right", "closest to us"

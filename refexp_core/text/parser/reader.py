@@ -1,9 +1,9 @@
 """The state that the rules for noun phrases and for relations share, and their common steps."""
 
-from refexp_core.text.parser import coordination, lexicon
-from refexp_core.text.parser.attachment import Context
-from refexp_core.text.parser.draft import IDENTITY, Draft, Link, Mention
-from refexp_core.text.parser.sentence import Chunk, Sentence, split_chunks
+from . import coordination, lexicon
+from .attachment import Context
+from .draft import IDENTITY, Draft, Link, Mention
+from .sentence import Chunk, Sentence, split_chunks
 
 END = Chunk("stop", 0, 0)
 _PADDING = (END,) * 4  # lets a rule look ahead at the end

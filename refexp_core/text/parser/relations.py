@@ -1,10 +1,10 @@
 """The rules for a relation, with its object or without one."""
 
-from refexp_core.text.parser import attachment, coordination, lexicon, tags
-from refexp_core.text.parser.converses import FALLS_SHORT, converse_of
-from refexp_core.text.parser.draft import Link, Mention
-from refexp_core.text.parser.reader import Reader
-from refexp_core.text.parser.sentence import Chunk
+from . import attachment, coordination, lexicon, tags
+from .converses import FALLS_SHORT, converse_of
+from .draft import Link, Mention
+from .reader import Reader
+from .sentence import Chunk
 
 _BEFORE_OBJECT = ("correlative", "negation", "exception")
 _BEFORE_ANCHOR = lexicon.DISTANCES | {"to", "from"}

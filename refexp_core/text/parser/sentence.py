@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from operator import itemgetter
 
-from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.guesses import guess_tags
-from refexp_core.text.parser.tagger import settle_tags
+from . import lexicon, tags
+from .guesses import guess_tags
+from .tagger import settle_tags
 
 # "on top of", "to the left of", "on the far side of", "on both sides of", "left of"
 _PLACE_RELATION = tags.pattern("""

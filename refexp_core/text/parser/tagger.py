@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from refexp_core.text.parser import lexicon, tags
-from refexp_core.text.parser.content_tags import ContentRules
-from refexp_core.text.parser.function_tags import FunctionRules
+from . import lexicon, tags
+from .content_tags import ContentRules
+from .function_tags import FunctionRules
 
 # The words that `_RULES` decides: ambiguous ones, and others where their neighbours cast doubt.
 _UNSETTLED = tags.pattern("""
