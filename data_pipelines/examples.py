@@ -80,7 +80,12 @@ class Selector:
     augment: ConfigDict | None = None
     most_objects: int = 0  # crowded scenes cost the most; 0 keeps them all
     most_words: int = 0  # a long sentence pads its whole batch
+    one_referent: bool = False  # even for a model that answers with sets
     without_pictures: bool = False  # for `train.mix_labels`, whose phrases are not embedded
+
+    @property
+    def _keeps_sets(self) -> bool:
+        return self.model.answers_with_sets and not self.one_referent
 
     def of_split(self, split: Split) -> Selection:
         """From the cache, where they are first prepared if need be."""
@@ -100,7 +105,7 @@ class Selector:
 
         ingredients = [
             [split.records.name, split.skipped, encoder.needs == "labels"],
-            [self.model.answers_with_sets, self.augment and self.augment.to_dict()],
+            [self._keeps_sets, self.augment and self.augment.to_dict()],
             [
                 self.most_objects,
                 self.most_words,
@@ -201,7 +206,7 @@ class Selector:
     def _select(self, scenes: Sequence[Scene]) -> tuple[list[Scene], dict[str, int]]:
         """The scenes with the expressions that are used, and the others' counts by reason."""
         left_out: Counter[str] = Counter()
-        selected, sets, training = [], self.model.answers_with_sets, self.augment is not None
+        selected, sets, training = [], self._keeps_sets, self.augment is not None
         for scene in scenes:
             reasons = [_reason_to_leave_out(scene, e, sets, training) for e in scene.expressions]
             for place, expression in enumerate(scene.expressions if self.most_words else ()):

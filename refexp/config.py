@@ -56,6 +56,7 @@ def _fields(model: str, dataset: str) -> ConfigDict:
     train.mix_labels = ()  # the same for datasets without pictures, which teach by their classes
     train.most_objects = 0  # images with more are left out; 0: none is
     train.most_words = 0  # and likewise the expressions with more words
+    train.one_referent = False  # and those with none or several, as for a model that ranks
     train.steps = 0  # 0: as many as `epochs` take
     train.epochs = 50
 

@@ -122,7 +122,8 @@ class Data:
 
     def selector(self, *, training: bool) -> Selector:
         recipe = self.config.train
-        settings = (recipe.augment, recipe.most_objects, recipe.most_words) if training else ()
+        limits = (recipe.most_objects, recipe.most_words, recipe.one_referent)
+        settings = (recipe.augment, *limits) if training else ()
         return Selector(self._model, self.phraser, *settings)
 
     def training(self, scenes: Sequence[Scene] | None = None) -> Selection:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from refexp.config_files import load_config
 from refexp.data import Data
 from refexp_core.text.parser import parse, single_node
 from refexp_core.text.phrasing import Phraser
@@ -39,6 +40,17 @@ def test_added_examples_have_their_objects_stored_features(tmp_path):
     red, blue = [1, -1, -1], [-1, -1, 1]
     first_pixels = examples.features(examples.rows)[:, :3]
     np.testing.assert_array_equal(first_pixels, [red, blue, blue, red] * 2)
+
+
+def test_a_model_of_sets_can_train_on_just_what_the_others_get():
+    def selections(model, **fields):
+        sizes = {"data.shapes.train_scenes": "8", "data.shapes.val_scenes": "8"}
+        data = Data(load_config(f"{model}:shapes,small", sizes | fields))
+        return data.training().facts, data.evaluation().facts
+
+    (every, validation), (single, _) = selections("logic"), selections("sgmn")
+    assert single["expressions"] < every["expressions"]
+    assert selections("logic", **{"train.one_referent": "true"}) == (single, validation)
 
 
 def flip_a_bit(path):
