@@ -20,9 +20,9 @@ import torch
 from benchmarks.steps import Steps, side_by_side
 from refexp.cli.process import reuse_freed_memory
 from refexp.export.formats.torch import as_torch
-from refexp.export.portable import pytorch
-from refexp.export.portable.inputs import InputMaker
 from refexp.weights import to_tensors
+from refexp_core import pytorch
+from refexp_core.inputs import InputMaker
 
 MODELS = ("mganet", "sgmn", "logic")
 

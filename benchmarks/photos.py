@@ -20,7 +20,6 @@ import refexp
 from data_pipelines.boxes import pairwise_iou
 from data_pipelines.composing import composed
 from data_pipelines.detections import MIN_IOU
-from data_pipelines.features.open_vocabulary.view import CLASSES, NAMES
 from data_pipelines.images import read_image
 from data_pipelines.naming import plural
 from data_pipelines.prepare import Split
@@ -31,6 +30,7 @@ from refexp.prediction.predictor import Prediction, Predictor
 from refexp.result import EncodedImage
 from refexp_core.scene import Scene
 from refexp_core.text.phrasing import noun_phrases
+from refexp_core.vision.open_vocabulary.view import CLASSES, NAMES
 
 _LARGE, _ABSENT_PER_IMAGE, _COMPOSED_PER_IMAGE = 0.01, 5, 4
 _JOINTLY = ("negation", "denial", "ordinal", "superlative")

@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 
 import refexp
-from data_pipelines.features.open_vocabulary.view import CLASSES
 from data_pipelines.naming import plural
 from data_pipelines.prepare import Split
 from data_pipelines.readers import open_reader
 from data_pipelines.readers.refcoco import unpickle_plain_data
 from data_pipelines.settings import DataSettings
 from refexp.cli.process import log_to_stderr, reuse_freed_memory
+from refexp_core.vision.open_vocabulary.view import CLASSES
 
 UNSEEN = CLASSES[1::4]
 _NAMED = re.compile(rf"\b({'|'.join([*UNSEEN, *map(plural, UNSEEN)])})\b")

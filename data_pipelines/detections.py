@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from data_pipelines.box_files import Candidates, read_detections
+from data_pipelines.box_files import read_detections
 from data_pipelines.boxes import pairwise_iou
+from refexp_core.box_lists import Candidates
 from refexp_core.errors import InputError
 from refexp_core.pixel_boxes import check_boxes, clip_boxes
 from refexp_core.scene import Expression, Scene

@@ -4,7 +4,6 @@ It runs in PyTorch through transformers, which the `detect` extra installs.
 """
 
 import contextlib
-import dataclasses
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,28 +17,13 @@ from data_pipelines import hub
 from data_pipelines.files import first_line, opening, parsing, read_json
 from refexp_core.errors import InputError
 from refexp_core.pixel_boxes import clip_boxes
+from refexp_core.vision.detections import Detections, check_aspect
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
-MAX_ASPECT = 100  # the network's input would be a few pixels thin
 
 _PREPROCESSOR = "preprocessor_config.json"
 _BLOCKS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 _TIMM_LAYER = re.compile(r"\b(?:layer(\d)\.(\d+)\.)?(conv|bn|downsample\.)(\d)\b")
-
-
-@dataclasses.dataclass(frozen=True)
-class Detections:
-    """What a detector found in a picture, surest first.
-
-    Attributes:
-        boxes: `[objects, 4]` float32, as `(x, y, w, h)` inside the picture.
-        classes: Each box's class, by name: COCO's for the default detector.
-        scores: `[objects]`, the probability of that class.
-    """
-
-    boxes: np.ndarray
-    classes: tuple[str, ...]
-    scores: np.ndarray
 
 
 class Detector:
@@ -70,9 +54,8 @@ class Detector:
 
     def __call__(self, picture: Image.Image) -> Detections:
         """The objects in an RGB picture, as `read_image` gives it. There may be none."""
+        check_aspect(picture)
         width, height = picture.size
-        if max(width, height) > MAX_ASPECT * min(width, height):
-            raise InputError(f"a picture of {width} x {height} is too thin for the detector")
         inputs = self._processor(picture, return_tensors="pt")
         (found,) = self._processor.post_process_object_detection(
             self._model(**inputs), self.threshold, [(height, width)]

@@ -13,9 +13,9 @@ from ml_collections import ConfigDict
 
 import refexp_core.batching
 import refexp_core.text
-from data_pipelines import augment, cache, composing, evidence, naming
+from data_pipelines import augment, cache, composing, naming
 from data_pipelines.features.encoder import Encoder
-from data_pipelines.features.extractor import NO_EVIDENCE, PixelFeatures
+from data_pipelines.features.extractor import PixelFeatures
 from data_pipelines.files import progress_bar
 from data_pipelines.prepare import Split
 from data_pipelines.proposals import Proposals
@@ -31,6 +31,8 @@ from refexp_core.scene import (
     with_rows,
 )
 from refexp_core.text.phrasing import Phraser, key_of
+from refexp_core.vision import evidence
+from refexp_core.vision.encoder import NO_EVIDENCE
 
 logger = logging.getLogger(__name__)
 

@@ -15,13 +15,14 @@ import numpy as np
 from data_pipelines import cache, naming
 from data_pipelines.boxes import pairwise_iou
 from data_pipelines.detections import MIN_IOU, among_candidates, covering
-from data_pipelines.features.extractor import PixelFeatures, View
+from data_pipelines.features.extractor import PixelFeatures
 from data_pipelines.features.store import stored_features
 from data_pipelines.files import progress_bar
 from data_pipelines.prepare import Split
 from refexp_core.errors import InputError
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.phrasing import noun_phrases
+from refexp_core.vision.encoder import View
 
 
 @dataclasses.dataclass

@@ -12,7 +12,6 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 import refexp
-from data_pipelines.features.extractor import HUES
 from data_pipelines.prepare import Split
 from refexp.cli.process import print_lines, run_process
 from refexp.data import Data
@@ -20,6 +19,7 @@ from refexp.run import Run
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Expression, Scene
 from refexp_core.text.parser import parse
+from refexp_core.vision.patches import HUES
 
 _FILES = ("scene.jpg", "boxes.json", "prediction.png")
 

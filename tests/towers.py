@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from data_pipelines.features import open_vocabulary
-from data_pipelines.features.owlvit import Detections
+from refexp_core.vision.open_vocabulary.towers import Detections
 from tests.data_pipelines.made_up import ref, write_json
 
 SIDE, GRID = 120, 6

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from data_pipelines.features.encoder import Encoder, Labels, ReadyFeatures
+from data_pipelines.features.encoder import ReadyFeatures
 from data_pipelines.features.extractor import Extractor, FormAndColorExtractor, PatchExtractor
 from refexp_core.errors import InputError
+from refexp_core.vision.encoder import Encoder, Labels
 
 
 def _open_vocabulary(data: ConfigDict) -> Encoder:

@@ -1,64 +1,18 @@
-"""What describes a dataset's objects to a model: labels, a file of features, or pixels."""
+"""Features that are ready in a file, and where a store of features gets its rows."""
 
 import abc
 from collections.abc import Generator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
-from PIL import Image
 
 from data_pipelines.cache import file_stamp
 from data_pipelines.files import hdf5_array, open_hdf5, opening
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Scene
-
-
-class Encoder:
-    """What `data.features` stands for. Making one loads nothing.
-
-    Attributes:
-        needs: What an object must come with.
-        data: The config's `data` section.
-        name: For reports.
-    """
-
-    needs: ClassVar[Literal["labels", "features", "pixels"]]
-
-    def __init__(self, data: ConfigDict) -> None:
-        self.data, self.name = data, data.features
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The fields of `data` that decide what the features mean."""
-        return {"features": self.data.features}
-
-    @property
-    def fingerprint(self) -> Any:
-        """All but its code that decides the output, fit for JSON. The cache goes by it."""
-        return self.settings
-
-    def propose(self, picture: Image.Image) -> np.ndarray | None:
-        """Candidate boxes for a picture that comes without any; None if it cannot find objects."""
-        return None
-
-    def embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
-        """`[phrases, size]`, for a model that reads embeddings."""
-        raise InputError(f"the model reads phrase embeddings, but {self.name} embeds no text")
-
-    def store_phrases(self, phrases: Sequence[str]) -> None:
-        """Says that a dataset's phrases are about to be embedded, for an encoder with a cache."""
-
-    def describe_classes(self, names: Sequence[str]) -> np.ndarray:
-        """`[names, size]`: what is known of an object of each class without its picture."""
-        raise InputError(f"train.mix_labels is set, but {self.name} describes no classes")
-
-
-class Labels(Encoder):
-    """An object's annotated class and attributes. The run's vocabulary gives each a place."""
-
-    needs = "labels"
+from refexp_core.vision.encoder import Encoder as Encoder
 
 
 class ReadyFeatures(Encoder):

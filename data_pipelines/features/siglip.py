@@ -7,38 +7,27 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
-import tokenizers
-from jaxtyping import Array, ArrayLike, Float, Int, UInt8
-from PIL import Image
+from jaxtyping import Array, ArrayLike, Float, UInt8
 
 from data_pipelines.features import transformer
 from data_pipelines.features.transformer import Weights, dense, layer_norm, unit
-from data_pipelines.files import opening, parsing, read_json
+from data_pipelines.files import parsing, read_json
+from refexp_core.vision.open_vocabulary.towers import SigLIPBase
 
-GRID, PATCH, WIDTH, TOKENS = 16, 16, 768, 64
+GRID, PATCH, WIDTH, TOKENS = SigLIPBase.grid, 16, 768, SigLIPBase.tokens
 
 _TRAINED_GRID = 14
 _EPSILON = 1e-6
 _STYLE = transformer.Style(jax.nn.gelu, _EPSILON)
 _TEXT, _TOKENIZER = "text_model.", "tokenizer.json"
-_END = 1  # the id of the token that ends a phrase; padding is 0
-_LONGEST_PIECE = 16  # characters
-_BYTES = [f"<0x{byte:02X}>" for byte in range(256)]  # they spell the characters that have no piece
 _REGIONS_AT_ONCE = 16
 
 
-class SigLIP(transformer.Pretrained):
+class SigLIP(transformer.Pretrained, SigLIPBase):
     """Encodes an image once, and then any number of its boxes."""
 
-    name = "google/siglip2-base-patch16-224"
-    revision = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
     tokenizer_files = (_TOKENIZER,)
     weight_bytes = 1_500_800_904
-    image_size = GRID * PATCH
-
-    def preprocess(self, picture: Image.Image) -> UInt8[np.ndarray, "256 256 3"]:
-        """An RGB picture squashed to a square. Threads may call this."""
-        return np.asarray(picture.resize((self.image_size,) * 2, Image.Resampling.BILINEAR))
 
     def patches(self, pixels: ArrayLike | Sequence) -> Float[np.ndarray, "images 256 768"]:
         """The last state of each patch, row by row, for a batch of preprocessed images."""
@@ -53,8 +42,7 @@ class SigLIP(transformer.Pretrained):
 
     def neighbourhoods(self, patches: Float[np.ndarray, "256 768"]) -> np.ndarray:
         """`regions` for each patch, blurred a little with the eight around it."""
-        blur = np.eye(GRID, dtype=np.float32) + sum(np.eye(GRID, k=k) for k in (-1, 1)) * 0.6
-        return np.asarray(_pool(self._head, patches, np.kron(blur, blur).astype(np.float32)))
+        return np.asarray(_pool(self._head, patches, self.neighbourhood_masks()))
 
     def embed_phrases(self, phrases: Sequence[str]) -> Float[np.ndarray, "phrases 768"]:
         """The unit embedding of each `plain_phrase`, of which the first 63 tokens count."""
@@ -63,15 +51,6 @@ class SigLIP(transformer.Pretrained):
             return _text_tower(self._text_weights, self._token_rows(_TEXT, ids))
 
         return self._encode_phrases(embed, self.tokenize(phrases))
-
-    def tokenize(self, phrases: Sequence[str]) -> Int[np.ndarray, "phrases 64"]:
-        """Pads to all 64 tokens: the tower is not causal, and was trained with its padding."""
-        ids = np.zeros((len(phrases), TOKENS), np.int32)
-        for row, phrase in zip(ids, phrases, strict=True):
-            text = transformer.plain_phrase(phrase).replace(" ", "\u2581")
-            tokens = [*_byte_pairs(text, self._vocabulary)[: TOKENS - 1], _END]
-            row[: len(tokens)] = tokens
-        return ids
 
     @functools.cached_property
     def _image_weights(self) -> Weights:
@@ -85,35 +64,13 @@ class SigLIP(transformer.Pretrained):
     def _text_weights(self) -> Weights:
         return self._load_tower(_TEXT)
 
-    @functools.cached_property
-    def _vocabulary(self) -> dict[str, int]:
+    def pieces_file(self) -> Path:
         def convert(folder: Path) -> None:
             with parsing(self.folder / _TOKENIZER):
                 ids = read_json(self.folder / _TOKENIZER)["model"]["vocab"]
             (folder / "pieces").write_bytes("\0".join(sorted(ids, key=ids.get)).encode())
 
-        path = self._converted(_TOKENIZER, [], convert) / "pieces"
-        with opening(path):
-            return {piece: i for i, piece in enumerate(path.read_bytes().decode().split("\0"))}
-
-
-def _byte_pairs(text: str, vocabulary: dict[str, int]) -> list[int]:
-    """The ids of `text`, from a tokenizer that has only the pieces that occur in it.
-
-    The whole tokenizer takes two seconds and 300 MB to load. Its merges are all the ways to split
-    a piece into two others, ordered by the piece's id and then by the longer left part.
-    """
-    text = text[: TOKENS * _LONGEST_PIECE]
-    spans = {text[i : i + n + 1] for i in range(len(text)) for n in range(_LONGEST_PIECE)}
-    ids = {piece: vocabulary[piece] for piece in (*spans, *_BYTES) if piece in vocabulary}
-    merges = [
-        (piece[:cut], piece[cut:])
-        for piece in sorted(spans & ids.keys(), key=ids.__getitem__)
-        for cut in range(len(piece) - 1, 0, -1)
-        if piece[:cut] in ids and piece[cut:] in ids
-    ]
-    model = tokenizers.models.BPE(ids, merges, byte_fallback=True)
-    return [token.id for token in model.tokenize(text)]
+        return self._converted(_TOKENIZER, [], convert) / "pieces"
 
 
 def _bicubic(old: int, new: int) -> Float[np.ndarray, "new old"]:

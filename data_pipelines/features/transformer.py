@@ -8,7 +8,6 @@ factors to. The results of products, and all other arithmetic, are float32.
 import contextlib
 import functools
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,7 +28,6 @@ PRECISIONS = ("auto", "bfloat16", "float32")
 
 _FEW_ROWS, _MANY_PHRASES = 64, 32
 _FORMAT = 1  # of the converted weights
-_CLITIC = re.compile(r" ?['\u2019](?=(?:s|t|re|m|ll|ve|d)\b)")
 
 Weights = dict[str, Any]
 States = Float[Array, "batch tokens width"]
@@ -142,12 +140,6 @@ def in_batches(function: Callable[[np.ndarray], Any], rows: np.ndarray, size: in
         jax.device_get(function(batch)) for batch in padded.reshape(-1, size, *rows.shape[1:])
     ]
     return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(rows)], *results)
-
-
-def plain_phrase(phrase: str) -> str:
-    """What the text towers read: lower-case words without punctuation, one space apart."""
-    text = _CLITIC.sub("", unicodedata.normalize("NFKC", phrase).lower())
-    return " ".join("".join(" " if unicodedata.category(c)[0] in "PC" else c for c in text).split())
 
 
 class Pretrained:

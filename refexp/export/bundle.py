@@ -1,20 +1,17 @@
 """What lies beside the weights in every export: settings, a description, and code for inputs."""
 
-import re
+import shutil
 from pathlib import Path
 
 import refexp_core
 from refexp import files, graphs, weights
 from refexp.config import without_paths
-from refexp.export import portable, signature
+from refexp.export import signature
 from refexp.run import Run
 
 PACKAGE = "refexp_portable"
-# The part of refexp_core that needs NumPy only.
-_CORE = (
-    *("__init__.py", "batch.py", "errors.py", "pixel_boxes.py", "scene.py"),
-    *("batching", "text"),
-)
+# What the copy of refexp_core leaves out: the parts that need JAX, and compiled files.
+_LEFT_OUT = ("layers", "model.py", "boxes.py", "__pycache__")
 
 _README = """\
 # {model} for {format}
@@ -84,24 +81,15 @@ def _table(specs: dict[str, signature.Spec]) -> str:
     return "\n".join(["| name | type | shape | meaning |", "| --- | --- | --- | --- |", *rows])
 
 
-def copy_input_code(folder: Path) -> None:
-    """A copy keeps the tokeniser and the parser as they were when the weights left."""
-    copy_portable(folder, "__init__.py", "inputs.py")
-    for name in _CORE:
-        _copy(Path(refexp_core.__path__[0], name), folder / PACKAGE / "core" / name)
+def copy_code(folder: Path, format: str) -> None:
+    """A copy keeps the tokeniser and the parser as they were when the weights left.
 
-
-def copy_portable(folder: Path, *names: str) -> None:
-    for name in names:
-        _copy(Path(portable.__path__[0], name), folder / PACKAGE / name)
-
-
-def _copy(source: Path, target: Path) -> None:
-    if source.is_dir():
-        for child in source.iterdir():
-            _copy(child, target / child.name)
-    elif source.suffix != ".pyc":
-        # Under a name of its own, the copy never shadows an installed refexp.
-        code = re.sub(rb"\brefexp_core\b", f"{PACKAGE}.core".encode(), source.read_bytes())
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(code)
+    Its imports are relative, so it works under a name that never shadows an installed refexp.
+    """
+    source = Path(refexp_core.__path__[0])
+    left_out = {*_LEFT_OUT} if format == "torch" else {*_LEFT_OUT, "pytorch"}
+    for file in source.rglob("*"):
+        name = file.relative_to(source)
+        if file.is_file() and left_out.isdisjoint(name.parts):
+            (folder / PACKAGE / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / PACKAGE / name)

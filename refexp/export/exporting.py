@@ -13,10 +13,10 @@ from refexp import files, weights
 from refexp.config import without_paths
 from refexp.devices import keep_compiled_code
 from refexp.export import bundle, formats, signature
-from refexp.export.portable.inputs import Image, InputMaker
 from refexp.run import BUNDLED, Run
 from refexp_core.embeddings import EVIDENCE
 from refexp_core.errors import InputError, local_path
+from refexp_core.inputs import Image, InputMaker
 from refexp_core.layers import MASKED
 from refexp_core.text.constructions import negation_in
 
@@ -63,7 +63,7 @@ def export_run(
         variables = run.variables(step)
         bundle.write_settings(run, folder, format, step)
         bundle.write_readme(run, folder, format, target.USAGE)
-        bundle.copy_input_code(folder)
+        bundle.copy_code(folder, format)
 
         images, more_images = _made_up_images(run)
         inputs, more_inputs = map(InputMaker.open(folder), (images, more_images))

@@ -1,4 +1,4 @@
-"""Which array of an HDF5 file describes a picture.
+"""A picture's features from a file, and which array of an HDF5 file they are.
 
 Training goes by the image's id. In a user's own dataset that is not the picture's name, and
 `24.jpg` may well have the id 25.
@@ -14,16 +14,31 @@ from ml_collections import ConfigDict
 
 from data_pipelines.boxes import stack_boxes
 from data_pipelines.cache import file_stamp
+from data_pipelines.features import is_hdf5
+from data_pipelines.files import hdf5_array, open_hdf5, opening
 from data_pipelines.image_paths import NameIndex
 from data_pipelines.readers.coco import CocoFile, CocoImage
 from refexp_core.errors import InputError, local_path
 from refexp_core.pixel_boxes import clip_boxes
+from refexp_core.prediction.inputs import read_npy
 from refexp_core.scene import Scene
 
 _ADVICE = "give a .npy file, or an HDF5 file with this picture's array alone"
 
 
-def array_name(
+def read_features(
+    name: str | Path, picture: Path | None, scene: Scene, data: ConfigDict
+) -> np.ndarray:
+    """The array in a `.npy` file, or the picture's in an HDF5 file."""
+    path = local_path(name)
+    if is_hdf5(path.name):
+        with open_hdf5(path) as file, opening(path):
+            key = _array_name(path, list(file), picture, scene, data)
+            return hdf5_array(file, key)[()].astype(np.float32)
+    return read_npy(path)
+
+
+def _array_name(
     file: Path, names: Sequence[str], picture: Path | None, scene: Scene, data: ConfigDict
 ) -> str:
     """The one of `names`, the arrays in `file`, that belongs to the picture; or a refusal."""

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from data_pipelines.box_files import read_boxes
 from data_pipelines.boxes import pairwise_iou
+from refexp_core.box_lists import read_boxes
 from refexp_core.scene import make_scene
 from tests.data_pipelines.made_up import LEFT, RIGHT, refused, write_json
 

@@ -8,10 +8,10 @@ import pytest
 
 import refexp
 from refexp import InputError
-from refexp.export.portable.inputs import InputMaker
 from refexp.prediction.predictor import Predictor
 from refexp.run import Run
 from refexp.training.start import initial_variables
+from refexp_core.inputs import InputMaker
 from refexp_core.text.constructions import CONSTRUCTIONS
 from refexp_core.text.graph import Edge, LanguageGraph, Node
 from refexp_core.text.parser import parse

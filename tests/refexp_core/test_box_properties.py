@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from data_pipelines.boxes import clip_boxes, crop_corners, pairwise_iou
+from refexp_core.box_geometry import crop_corners, pairwise_iou
 from refexp_core.boxes import absolute_location, is_empty, relative_location
+from refexp_core.pixel_boxes import clip_boxes
 
 WIDTH, HEIGHT = 24, 16
 

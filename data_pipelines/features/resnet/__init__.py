@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import io
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,10 +12,9 @@ from jaxtyping import Array, Float, UInt8
 from ml_collections import ConfigDict
 from PIL import Image
 
-from data_pipelines.boxes import crop_corners
 from data_pipelines.features.extractor import Extractor
 from data_pipelines.features.resnet import roi_align
-from data_pipelines.features.resnet.network import Map, Maps, ResNet, channels, join_stages, stride
+from data_pipelines.features.resnet.network import Map, Maps, ResNet, channels, join_stages
 from data_pipelines.features.resnet.weights import (
     Weights,
     load_weights,
@@ -25,6 +23,7 @@ from data_pipelines.features.resnet.weights import (
 )
 from data_pipelines.features.transformer import in_batches, on_cpu
 from data_pipelines.settings import DataSettings
+from refexp_core.vision.resnet import preprocess, stride
 
 MGANET_NORMALIZATION = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.224]]  # ImageNet's ends in 0.225
 _BATCH_CROPS, _BATCH_PIXELS = 32, 2**22  # the most that an accelerator gets at once
@@ -71,16 +70,7 @@ class ResNetExtractor(Extractor):
         return 1 if on_cpu() else min(_BATCH_CROPS, _BATCH_PIXELS // self.data.resnet.size**2)
 
     def preprocess(self, picture: Image.Image, boxes: np.ndarray) -> Any:
-        settings = self.data.resnet
-        if settings.pooling == "roi_align":
-            return roi_align.preprocess(picture, boxes, settings.size)
-        # Halves round up, since rounding them to even could leave a box without a pixel.
-        corners = np.floor(crop_corners(boxes, *picture.size) + 0.5).astype(int)
-        crops = (picture.crop(tuple(each)) for each in corners.tolist())
-        return [
-            np.asarray(crop.resize((settings.size, settings.size), Image.Resampling.BICUBIC))
-            for crop in (map(_as_released, crops) if settings.jpeg_crops else crops)
-        ]
+        return preprocess(picture, boxes, self.data.resnet)
 
     def encode(self, preprocessed: Any) -> np.ndarray:
         if self.data.resnet.pooling == "roi_align":
@@ -131,11 +121,3 @@ def _stage_maps(network: ResNet, params: dict, pixels: Array, mean: Array, devia
 @jax.jit
 def _average(maps: list[Maps]) -> Float[Array, "images size"]:
     return join_stages([each.mean((1, 2)) for each in maps])
-
-
-def _as_released(crop: Image.Image) -> Image.Image:
-    """MGA-Net's authors cut a pixel short, and kept their crops as Pillow's default JPEG."""
-    file = io.BytesIO()
-    short = crop.crop((0, 0, max(crop.width - 1, 1), max(crop.height - 1, 1)))
-    short.save(file, "JPEG", quality=75)
-    return Image.open(file)

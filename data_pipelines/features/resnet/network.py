@@ -32,11 +32,6 @@ def channels(depth: int, stage: int) -> int:
     return (128 if has_bottlenecks(depth) else 32) * 2**stage
 
 
-def stride(stage: int) -> int:
-    """Cell `i` of this stage's output is centred on the input's pixel `i * stride`."""
-    return 2 ** (stage + 1)
-
-
 def _conv(x: Maps, name: str, width: int, side: int, step: int = 1) -> Maps:
     # Below the highest precision, a GPU rounds products to three decimal digits.
     return nn.Conv(

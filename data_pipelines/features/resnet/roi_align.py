@@ -4,35 +4,17 @@ That is the mean of bilinear samples on an even grid, so it is a weighted sum of
 whose weights are a row's times a column's: two small products, with no bins ever built.
 """
 
-import math
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
-from PIL import Image
 
-from data_pipelines.boxes import crop_corners
 from data_pipelines.features.resnet.network import Map, join_stages
+from refexp_core.vision.resnet import cell_weights
 
-BINS = 7
-_ASPECTS = (1 / 2, 2 / 3, 1, 3 / 2, 2)  # width over height; each is one compilation
 _BOXES_AT_ONCE = 16
 
 AxisWeights = Float[np.ndarray, "boxes cells"]
-
-
-def preprocess(picture: Image.Image, boxes: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-    """The resized picture, and the boxes' corners in its pixels."""
-    shape = input_shape(*picture.size, side)
-    corners = crop_corners(boxes, *picture.size) * np.tile(np.divide(shape, picture.size), 2)
-    return np.asarray(picture.resize(shape, Image.Resampling.BICUBIC)), corners
-
-
-def input_shape(width: int, height: int, shorter_side: int) -> tuple[int, int]:
-    """The nearest of a few shapes. Pictures are stretched to it: padding would reach the maps."""
-    aspect = min(_ASPECTS, key=lambda each: abs(math.log(each * height / width)))
-    return round(shorter_side * max(aspect, 1)), round(shorter_side / min(aspect, 1))
 
 
 def pool_boxes(
@@ -43,25 +25,10 @@ def pool_boxes(
     rows = []
     for group in padded.reshape(-1, _BOXES_AT_ONCE, 4):
         weights = [
-            (
-                _axis_weights(group[:, 1::2], step, each.shape[0]),
-                _axis_weights(group[:, 0::2], step, each.shape[1]),
-            )
-            for each, step in zip(maps, strides, strict=True)
+            cell_weights(group, step, x.shape) for x, step in zip(maps, strides, strict=True)
         ]
         rows.append(np.asarray(_weighted_sums(maps, weights)))
     return np.concatenate(rows)[: len(corners)]
-
-
-def _axis_weights(spans: Float[np.ndarray, "boxes 2"], step: int, cells: int) -> AxisWeights:
-    """Each cell's share in the samples between a start and an end, along one axis."""
-    weights = np.zeros((len(spans), cells), np.float32)
-    # Cell i is centred on pixel i * step, whose own centre is half a pixel further.
-    for row, (start, end) in zip(weights, (spans - 0.5) / step, strict=True):
-        count = BINS * math.ceil((end - start) / BINS)  # samples are at most a cell apart
-        samples = (start + (np.arange(count) + 0.5) * (end - start) / count).clip(0, cells - 1)
-        row[:] = np.maximum(1 - np.abs(samples[:, None] - np.arange(cells)), 0).mean(0)
-    return weights
 
 
 @jax.jit

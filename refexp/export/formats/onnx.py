@@ -15,8 +15,8 @@ from refexp import weights
 from refexp.export import signature
 from refexp.export.formats import Inputs, Scorer
 from refexp.export.formats.torch import as_torch, require_modules
-from refexp.export.portable.pytorch import build_model
 from refexp.run import Run
+from refexp_core.pytorch import build_model
 
 USAGE = """
 import onnxruntime

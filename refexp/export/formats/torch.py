@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from refexp import weights
-from refexp.export import authors, bundle
+from refexp.export import authors
 from refexp.export.formats import Inputs, Scorer
-from refexp.export.portable.pytorch import MODELS, load_model
 from refexp.run import Run
 from refexp_core.errors import InputError
+from refexp_core.pytorch import MODELS, load_model
 
 USAGE = """
 from refexp_portable.pytorch import load_model
@@ -33,7 +33,6 @@ _NUMBERS: list[Any] = [
 
 def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
     require_modules(run)
-    bundle.copy_portable(folder, "pytorch")
     _save(as_torch(weights.to_tensors(variables)), folder / "model.pt")
     if authors.can_load(run):
         checkpoint = authors.to_checkpoint(run, variables)

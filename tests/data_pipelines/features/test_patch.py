@@ -1,8 +1,9 @@
 import numpy as np
 from PIL import Image
 
-from data_pipelines.features.extractor import HUES, FormAndColorExtractor, PatchExtractor
+from data_pipelines.features.extractor import FormAndColorExtractor, PatchExtractor
 from data_pipelines.settings import DataSettings
+from refexp_core.vision.patches import HUES
 
 
 def patches(side):

@@ -12,9 +12,9 @@ from data_pipelines import hub
 from data_pipelines.features import siglip, transformer
 from data_pipelines.features.owlvit import OwlViT
 from data_pipelines.features.siglip import SigLIP
-from data_pipelines.features.transformer import plain_phrase
 from data_pipelines.images import read_image
 from refexp_core.errors import InputError
+from refexp_core.vision.open_vocabulary.towers import plain_phrase
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

@@ -17,11 +17,11 @@ import torch
 import refexp
 from refexp.cli.main import main
 from refexp.export import bundle, formats
-from refexp.export.portable.inputs import InputMaker
-from refexp.export.portable.pytorch import load_model
 from refexp.run import Run
 from refexp.weights import to_tensors
 from refexp_core.errors import InputError
+from refexp_core.inputs import InputMaker
+from refexp_core.pytorch import load_model
 from tests.refexp.export.trained import (
     BATCHES,
     DOCS,
@@ -197,7 +197,7 @@ def test_an_interrupted_export_leaves_nothing(logic, monkeypatch, tmp_path, erro
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(bundle, "copy_input_code", fail)
+    monkeypatch.setattr(bundle, "copy_code", fail)
     with pytest.raises(type(error)):
         refexp.export_run(logic.workdir, "torch", tmp_path / "new")
     assert not list(tmp_path.iterdir())

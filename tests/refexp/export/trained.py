@@ -14,9 +14,9 @@ import numpy as np
 import refexp
 from refexp.checkpoints import Progress
 from refexp.devices import Devices
-from refexp.export.portable.inputs import InputMaker
 from refexp.training.start import initial_variables
 from refexp.training.step import Clock, make_state, make_train_step
+from refexp_core.inputs import InputMaker
 from tests.scenes import (
     BY_CONSTRUCTION,
     RANKING,

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from refexp.export.portable.inputs import InputMaker
 from refexp.prediction.objects import ObjectEncoder
 from refexp_core.batching.batcher import Preprocessor
 from refexp_core.errors import InputError
+from refexp_core.inputs import InputMaker
 from refexp_core.text.phrasing import Phraser
 from refexp_core.text.tokens import LabelVocabulary, Vocabulary
 from tests.refexp.prediction.runs import run_on

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from data_pipelines.features.resnet import network, roi_align
+from refexp_core.vision.resnet import stride as stride_of
 
 
 def interpolate(cells, y, x):
@@ -57,4 +58,4 @@ def test_a_cell_is_centred_on_the_pixel_at_its_index_times_the_stride(weights):
     image[0, 40, 80] = np.inf  # reaches every cell that sees it
     (maps,) = jax.jit(network.ResNet(18, (1,)).apply)({"params": ones}, image)
     seeing = np.argwhere(np.isinf(maps[0, ..., 0]))
-    assert (seeing.mean(0) * network.stride(1)).tolist() == [40, 80]
+    assert (seeing.mean(0) * stride_of(1)).tolist() == [40, 80]

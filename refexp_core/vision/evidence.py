@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from data_pipelines.features.encoder import Encoder
-from data_pipelines.features.extractor import View
-from refexp_core.batching.examples import Examples, Ragged
-from refexp_core.embeddings import EVIDENCE
-from refexp_core.errors import InputError
-from refexp_core.text.phrasing import Phraser
+from ..batching.examples import Examples, Ragged
+from ..embeddings import EVIDENCE
+from ..errors import InputError
+from ..text.phrasing import Phraser
+from .encoder import Encoder, View
 
 
 def embedded_phrases(examples: Examples, phraser: Phraser) -> dict[int, str]:

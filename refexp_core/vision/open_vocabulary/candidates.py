@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from data_pipelines.boxes import pairwise_iou
+from ...box_geometry import pairwise_iou
 
 CANDIDATES = 16
 _PER_PHRASE, _MOST_NOMINATED = 3, 9

@@ -1,4 +1,4 @@
-"""Pictures, boxes and features, in the forms that users hold them."""
+"""Pictures and boxes, in the forms that users hold them."""
 
 import numbers
 import os
@@ -7,16 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ml_collections import ConfigDict
 from PIL import Image
 
-from data_pipelines.box_files import Labels, listed_boxes, read_boxes
-from data_pipelines.features import is_hdf5
-from data_pipelines.files import hdf5_array, open_hdf5, opening, parsing
-from data_pipelines.images import read_image, upright_rgb
-from refexp.prediction.feature_files import array_name
-from refexp_core.errors import InputError, local_path
-from refexp_core.scene import Scene
+from ..box_lists import Labels, listed_boxes, read_boxes
+from ..errors import InputError
+from ..values import opening, parsing
+from ..vision.images import read_image, upright_rgb
 
 ImageInput = str | Path | bytes | Image.Image | np.ndarray | tuple[int, int]
 BoxesInput = str | Path | np.ndarray | Sequence[Any]
@@ -50,22 +46,6 @@ def as_boxes(boxes: BoxesInput) -> tuple[np.ndarray, tuple[Labels, ...]]:
     return listed_boxes(boxes, "the list")
 
 
-def read_features(
-    name: str | Path, picture: Path | None, scene: Scene, data: ConfigDict
-) -> np.ndarray:
-    """The array in a `.npy` file, or the picture's in an HDF5 file."""
-    path = local_path(name)
-    if is_hdf5(path.name):
-        with open_hdf5(path) as file, opening(path):
-            key = array_name(path, list(file), picture, scene, data)
-            return hdf5_array(file, key)[()].astype(np.float32)
-    with opening(path), path.open("rb") as file:
-        try:
-            return np.lib.format.read_array(file, allow_pickle=False).astype(np.float32)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{path} is no whole .npy file of numbers, nor named .h5") from error
-
-
 def _from_pixels(pixels: np.ndarray) -> Image.Image:
     if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
         raise InputError(
@@ -73,3 +53,11 @@ def _from_pixels(pixels: np.ndarray) -> Image.Image:
             "give uint8 as [height, width] or [height, width, 3 or 4]"
         )
     return Image.fromarray(pixels)
+
+
+def read_npy(path: Path) -> np.ndarray:
+    with opening(path), path.open("rb") as file:
+        try:
+            return np.lib.format.read_array(file, allow_pickle=False).astype(np.float32)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path} is no whole .npy file of numbers, nor named .h5") from error

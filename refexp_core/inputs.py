@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from refexp_core.batch import Batch
-from refexp_core.batching.batcher import Batcher, Preprocessor
-from refexp_core.batching.examples import Examples, Ragged, encode_in_memory, read_all
-from refexp_core.embeddings import EVIDENCE
-from refexp_core.errors import InputError, local_path
-from refexp_core.scene import Scene, check_features, check_labels, make_scene
-from refexp_core.text.graph import LanguageGraph
-from refexp_core.text.phrasing import Phraser
+from .batch import Batch
+from .batching.batcher import Batcher, Preprocessor
+from .batching.examples import Examples, Ragged, encode_in_memory, read_all
+from .embeddings import EVIDENCE
+from .errors import InputError, local_path
+from .scene import Scene, check_features, check_labels, make_scene
+from .text.graph import LanguageGraph
+from .text.phrasing import Phraser
 
 Image = Mapping[str, Any]
 

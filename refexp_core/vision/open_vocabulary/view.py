@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from data_pipelines.boxes import crop_corners, pairwise_intersection, pairwise_iou
-from data_pipelines.features.open_vocabulary.candidates import Proposer
-from data_pipelines.features.owlvit import Detections
-from refexp_core.embeddings import EVIDENCE
-from refexp_core.pixel_boxes import clip_boxes
+from ...box_geometry import crop_corners, pairwise_intersection, pairwise_iou
+from ...embeddings import EVIDENCE
+from ...pixel_boxes import clip_boxes
+from .candidates import Proposer
+from .towers import Detections
 
 _LISTS = tomllib.loads(Path(__file__).with_name("names.toml").read_text())
 CLASSES, OTHERS = ([name.strip() for name in text.split(",")] for text in _LISTS.values())
@@ -46,7 +46,7 @@ class _Regions(NamedTuple):
 
 
 class TowerView:
-    """An `extractor.View` for which no tower runs again. `encoder` is an `OpenVocabulary`."""
+    """A `View` for which no tower runs again. `encoder` is a `TowerEncoder`."""
 
     def __init__(self, encoder: Any, outputs: TowerOutputs, size: tuple[int, int]) -> None:
         self._encoder, self._size = encoder, size

@@ -1,1 +1,0 @@
-"""The code that travels with an export: `inputs` needs NumPy only, and `pytorch` PyTorch only."""

@@ -1,0 +1,1 @@
+"""From an image and sentences to answers, whatever framework the model runs in."""
