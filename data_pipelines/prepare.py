@@ -52,11 +52,7 @@ class Split:
         self.reader, self.name, self._settings = reader, name, reader.settings
         self._where = f"{self._settings.dataset} {name}"
         self.cache = cache_folder(self._settings.dataset, self._settings.cache_dir)
-        if name not in (splits := reader.splits()):
-            raise InputError(
-                f"{self._settings.source or self._settings.dataset} has no split {name!r}; "
-                f"it has {', '.join(splits)}"
-            )
+        reader.require_split(name)
         self.source = reader.feature_source(name)  # first, so that a mistake costs no preparation
         self.records = self._prepare_records()
         self.notes: dict[str, int] = self._columns(["notes"])["notes"]
@@ -106,7 +102,7 @@ class Split:
     def counts(self) -> dict[str, Any]:
         scenes = self.scenes()
         expressions = [expression for scene in scenes for expression in scene.expressions]
-        referents = [len(expression.referents) + expression.missed for expression in expressions]
+        referents = [expression.size for expression in expressions]
         return {
             "images": len(scenes),
             "objects": sum(len(scene.boxes) for scene in scenes),
@@ -152,12 +148,12 @@ class Split:
             from data_pipelines.records import write_records  # imports TensorFlow
 
             reader.notes.clear()
-            scenes = _checked(reader.scenes(self.name), self._where)
+            scenes = checked(reader.scenes(self.name), self._where)
             if not reader.checks_boxes:
                 scenes = _on_scale(scenes, self._where, reader.notes)
             for path in detections:
                 scenes = with_detections(scenes, path, reader.category_names(), reader.notes)
-                scenes = _checked(scenes, str(path))
+                scenes = checked(scenes, str(path))
             with plainly_named(unfinished) as path:
                 write_records(path, settings.dataset, self.name, scenes, reader.notes)
 
@@ -165,7 +161,8 @@ class Split:
         return folder
 
 
-def _checked(scenes: Iterable[Scene], where: str) -> Iterator[Scene]:
+def checked(scenes: Iterable[Scene], where: str) -> Iterator[Scene]:
+    """Refuses a malformed scene, a repeated id, and a split without expressions."""
     scene_ids: set[str] = set()
     expression_ids: set[str] = set()
     for scene in scenes:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from refexp.data import builder as builder
     from refexp.data import dataset as dataset
     from refexp.evaluation.evaluate import evaluate as evaluate
+    from refexp.evaluation.scoring import score as score
     from refexp.export.exporting import export_run as export_run
     from refexp.export.importing import import_run as import_run
     from refexp.prediction.predictor import load as load
@@ -37,6 +38,7 @@ _HOMES = {
     "load": "refexp.prediction.predictor",
     "register": "refexp.registry",
     "run_sweep": "refexp.sweep",
+    "score": "refexp.evaluation.scoring",
     "train": "refexp.training.train",
 }
 __all__ = ["InputError", *_HOMES]

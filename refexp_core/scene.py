@@ -1,7 +1,7 @@
 """One image with its objects and expressions: what every reader yields."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,11 @@ class Expression:
     missed: int = 0
     difficulty: int = 0
     regions: tuple[int, ...] | None = None
+
+    @property
+    def size(self) -> int:
+        """How many referents were annotated."""
+        return len(self.referents) + self.missed
 
     @property
     def has_target(self) -> bool:
@@ -80,6 +85,11 @@ def with_rows(scenes: Sequence[Scene]) -> list[Scene]:
         dataclasses.replace(scene, rows=rows[end - len(scene.boxes) : end])
         for scene, end in zip(scenes, ends, strict=True)
     ]
+
+
+def referent_boxes(scenes: Iterable[Scene]) -> dict[str, np.ndarray]:
+    """Each expression's, by its id."""
+    return {e.id: scene.boxes[list(e.referents)] for scene in scenes for e in scene.expressions}
 
 
 def make_scene(

@@ -15,7 +15,7 @@ from data_pipelines.features.encoder import Encoder, FeatureFile, FeatureSource,
 from data_pipelines.features.extractor import Extractor
 from data_pipelines.image_paths import find_images
 from refexp_core.errors import InputError, local_path
-from refexp_core.scene import Scene
+from refexp_core.scene import Scene, referent_boxes
 
 
 class Reader(abc.ABC):
@@ -27,6 +27,7 @@ class Reader(abc.ABC):
         default_splits: The splits to train and to validate on.
         split_schemes: The values that `data.split_by` may take.
         checks_boxes: Whether `scenes` has checked the scale of its boxes already.
+        compares_boxes: Whether it has gRefCOCO's measures, which match boxes one to one.
         notes: Counts of whatever `scenes` left out or could not match, by description.
     """
 
@@ -35,6 +36,7 @@ class Reader(abc.ABC):
     default_splits = ("train", "val")
     split_schemes: tuple[str, ...] = ()
     checks_boxes = False
+    compares_boxes = False
 
     def __init__(self, settings: ConfigDict) -> None:
         self.settings = settings
@@ -59,6 +61,13 @@ class Reader(abc.ABC):
     @abc.abstractmethod
     def scenes(self, split: str) -> Iterator[Scene]:
         """Every scene of the split, without features, in the same order each time."""
+
+    def require_split(self, name: str) -> None:
+        if name not in (splits := self.splits()):
+            raise InputError(
+                f"{self.settings.source or self.settings.dataset} has no split {name!r}; "
+                f"it has {', '.join(splits)}"
+            )
 
     def identity(self, split: str) -> Any:
         """Whatever decides the scenes besides `files`, in a form that JSON can hold."""
@@ -109,8 +118,12 @@ class Reader(abc.ABC):
         return scenes
 
     def target_boxes(self, split: str) -> Mapping[str, np.ndarray]:
-        """Each expression's annotated boxes by its id, if the dataset's measures compare boxes."""
-        return {}
+        """Each expression's annotated boxes by its id, whatever the candidates are."""
+        return referent_boxes(self.scenes(split))
+
+    def has_candidates(self) -> bool:
+        """False if the scenes hold their targets alone, among which choosing would be no test."""
+        return True
 
     def has_detected_boxes(self) -> bool:
         """Whether the dataset's own candidates are a detector's."""
@@ -124,7 +137,10 @@ class Reader(abc.ABC):
     def source(self) -> Path:
         """The dataset's folder, which exists."""
         if not self.settings.source:
-            raise InputError(f"{self.settings.dataset} needs data.source, the dataset's folder")
+            raise InputError(
+                f"{self.settings.dataset} needs data.source, the dataset's folder "
+                "(--source in eval and score)"
+            )
         return _folder("data.source", self.settings.source)
 
 

@@ -44,6 +44,14 @@ class CustomReader(Reader):
                 self.notes["images that are in another split too"] += 1
             yield self._scene(self._coco.images[image], rows)
 
+    def target_boxes(self, split: str) -> Mapping[str, np.ndarray]:
+        targets = dict(super().target_boxes(split))
+        for name, rows in self._rows[split].items():
+            image = self._coco.images[name]
+            for row in (row for row in rows if row.box):
+                targets[row.id] = clip_boxes(stack_boxes([row.box]), image.width, image.height)
+        return targets
+
     def usual_image_folder(self) -> Path:
         folder = self.source / "images"
         return folder if folder.is_dir() else self.source

@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from data_pipelines.readers.base import Reader
 from data_pipelines.readers.object_files import ObjectFiles
 from data_pipelines.scene_graphs import SceneGraph, read_scene_graphs
 from refexp_core.errors import InputError
-from refexp_core.scene import Expression, Scene
+from refexp_core.scene import Expression, Scene, referent_boxes
 
 _QUESTIONS = "_balanced_questions.json"
 _GRAPHS = "_sceneGraphs.json"
@@ -62,6 +62,9 @@ class GqaReader(Reader):
         annotated = list(scenes)
         detected = self._objects().scenes([scene.id for scene in annotated])
         return map(self._among_detected, annotated, detected)
+
+    def target_boxes(self, split: str) -> Mapping[str, np.ndarray]:
+        return referent_boxes(self._annotated_scenes(split))
 
     def usual_image_folder(self) -> Path:
         return self.source / "images"

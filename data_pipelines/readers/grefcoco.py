@@ -1,10 +1,8 @@
 """gRefCOCO: RefCOCO's layout, with sentences that name one object, several or none."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from data_pipelines.files import as_id, read_json
 from data_pipelines.readers.refcoco import RefCocoReader
@@ -16,13 +14,7 @@ _CATEGORIES = ("no target", "one target", "several targets")
 
 class GRefCocoReader(RefCocoReader):
     split_schemes = ("unc",)
-
-    def target_boxes(self, split: str) -> Mapping[str, np.ndarray]:
-        return {
-            expression.id: scene.boxes[list(expression.referents)]
-            for scene in self.scenes(split)
-            for expression in scene.expressions
-        }
+    compares_boxes = True
 
     def _expressions(self, ref: dict[str, Any]) -> Iterator[Expression]:
         image_id, targets = as_id(ref["image_id"]), ref["ann_id"]

@@ -1,10 +1,11 @@
-"""The table of subcommands, and those that take a config or evaluate a run."""
+"""The table of subcommands, and those that take a config."""
 
 from typing import Any
 
 import refexp
+from refexp.cli.evaluating import EVAL, SCORE
 from refexp.cli.find import FIND
-from refexp.cli.flags import CHECKPOINT, CODE, MODEL, WORKDIR, Command, Flag, UsageError
+from refexp.cli.flags import CODE, WORKDIR, Command, Flag, UsageError
 from refexp.cli.hosts import HOSTS, on_hosts
 from refexp.cli.predict import PARSE, PREDICT
 from refexp.cli.writing import EXPORT, GENERATE, IMPORT
@@ -23,15 +24,6 @@ def train(
 
     loaded = load_config(config, overrides)
     return on_hosts(hosts, lambda: refexp.train(loaded, workdir, profile=profile))
-
-
-def evaluate(hosts: str = "", **flags: Any) -> dict[str, Any] | None:
-    """Print a run's accuracy on a split.
-
-    Example:
-      refexp eval --workdir=runs/first --predictions=answers.json
-    """
-    return on_hosts(hosts, lambda: refexp.evaluate(**flags))
 
 
 def prepare(config: str, overrides: dict[str, str]) -> dict[str, Any]:
@@ -73,26 +65,8 @@ _PROFILE = Flag("profile", "DIR", "Write a profiler trace of ten steps here.")
 COMMANDS = {
     "find": FIND,
     "train": Command(train, [_CONFIG, WORKDIR, _PROFILE, CODE, HOSTS]),
-    "eval": Command(
-        evaluate,
-        [
-            MODEL,
-            CHECKPOINT,
-            Flag("split", "NAME", "By default the one that the run was validated on."),
-            Flag("dataset", "NAME", "Another dataset than the run's."),
-            Flag("source", "DIR", "Another folder in the layout of that dataset."),
-            Flag("boxes", "WHICH", "The candidates: given, or proposed by the encoder."),
-            Flag("images", "DIR", "The pictures' folder, if it is not the dataset's usual one."),
-            Flag("detections", "FILE", "Detected boxes, as COCO results, to be the candidates."),
-            Flag("features", "FILE.h5", "Another feature file, for a run on ready features."),
-            Flag("graphs", "FILE", "Language graphs, one a line, that replace the parser's."),
-            Flag("cache_dir", "DIR", "Another folder for prepared data."),
-            Flag("predictions", "FILE", "Write each expression's answer here, as JSON by its id."),
-            Flag("report", "FILE.html", "Write a page of accuracies and explained answers here."),
-            CODE,
-            HOSTS,
-        ],
-    ),
+    "eval": EVAL,
+    "score": SCORE,
     "prepare": Command(prepare, [_CONFIG, CODE]),
     "predict": PREDICT,
     "parse": PARSE,

@@ -43,6 +43,7 @@ def write_report(
     path: Path,
     summary: Mapping[str, Any],
     answers: Sequence[Answer],
+    truth: Mapping[str, Any],
     predictor: Predictor,
     image_folder: Path,
 ) -> None:

@@ -128,7 +128,7 @@ class Trainer:
     def _validate(self, step: int, variables: Any) -> tuple[float, dict[str, float]]:
         """The score that chooses the best checkpoint, and the accuracies whose mean it is."""
         assert self.evaluator
-        summary = metrics.summarise(list(self.evaluator.answers(variables)))
+        summary = metrics.accuracies(list(self.evaluator.answers(variables)))
         names = [name for name in ("accuracy", "set_accuracy") if summary.get(name) is not None]
         shown = (f"{n} {summary[n]:.2%} (chance {summary[metrics.CHANCE[n]]:.2%})" for n in names)
         logger.info("step %d: validation %s", step, ", ".join(shown))

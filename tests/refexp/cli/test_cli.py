@@ -162,6 +162,27 @@ def test_a_flag_with_two_values_is_refused(capsys, name):
         assert f"--{flag.name} takes one value, but is given more than once: 'a', 'b'" in line
 
 
+def test_eval_takes_several_splits_and_checkpoints(run, capsys, tmp_path):
+    flags = [f"--workdir={run}", f"--predictions={tmp_path}/a.json"]
+    assert "no split 'tset'" in error_of(capsys, "eval", *flags, "--split=val,tset")
+    assert "empty name" in error_of(capsys, "eval", *flags, "--split=val,")
+    assert not list(tmp_path.iterdir())
+    several = ["--split=val, train", "--checkpoint=best", "--checkpoint=latest"]
+    results = output_of(capsys, "eval", *flags, *several)
+    assert results[2] == output_of(capsys, "eval", f"--workdir={run}", "--split=train")
+    names = ["val-best", "val-latest", "train-best", "train-latest"]
+    for name, result in zip(names, results, strict=True):
+        assert name.startswith(result["split"])
+        assert len(json.loads((tmp_path / f"a-{name}.json").read_text())) == result["count"]
+
+
+def test_score_reads_what_eval_wrote(run, capsys, tmp_path):
+    flags = [f"--workdir={run}", f"--predictions={tmp_path}/a.json"]
+    evaluated, scored = (output_of(capsys, command, *flags) for command in ("eval", "score"))
+    assert scored.keys() - evaluated.keys() == {"predictions", "missing"}
+    assert all(scored[key] == evaluated[key] for key in scored.keys() & evaluated.keys())
+
+
 def test_a_field_with_two_values_is_refused(capsys):
     line = error_of(capsys, "prepare", *TINY, "--config.train.steps=4")
     assert "--config.train.steps takes one value" in line
@@ -177,6 +198,7 @@ def test_no_path_may_be_a_url(run, capsys, tmp_path, monkeypatch):
         "train": config | {"workdir": "new"},
         "prepare": config,
         "eval": {"workdir": run},
+        "score": {"workdir": run, "predictions": "boxes.json"},
         "predict": {"workdir": run, "expression": "a", "image": "a.png", "boxes": "boxes.json"},
         "find": {},
         "parse": {},

@@ -47,7 +47,8 @@ def test_the_three_measures(is_set, expected):
     ]
     targets = {str(i): scene.boxes[rows] for i, (_, rows) in enumerate(cases)}
     names = ("precision_at_f1", "n_acc", "t_acc")
-    assert box_measures(answers, targets) == dict(zip(names, expected, strict=True))
+    measures = box_measures(answers, targets)
+    assert [measures[name] for name in names] == expected
 
 
 @pytest.mark.slow

@@ -66,15 +66,12 @@ def test_a_question_without_a_target_never_teaches_the_answer_none():
 
 def test_accuracy_by_difficulty():
     def graded(difficulty, referent):
-        expression = Expression("", "", (referent,), difficulty=difficulty)
-        return Answer(None, expression, np.array([1, 0]), np.array([1, 0]), False)
+        expression = Expression("", "dog", (referent,), difficulty=difficulty)
+        return Answer(answer(()).scene, expression, np.array([1, 0]), np.array([1, 0]), False)
 
-    assert summarise([graded(1, 0), graded(2, 0), graded(3, 1)])["by_difficulty"] == {
-        "1": {"accuracy": 1, "chance": 0.5, "count": 1},
-        "2": {"accuracy": 1, "chance": 0.5, "count": 1},
-        "3": {"accuracy": 0, "chance": 0.5, "count": 1},
-        "2+": {"accuracy": 0.5, "chance": 0.5, "count": 2},
-    }
+    groups = summarise([graded(1, 0), graded(2, 0), graded(3, 1)])["by_difficulty"]
+    figures = {name: (group["accuracy"], group["count"]) for name, group in groups.items()}
+    assert figures == {"1": (1, 1), "2": (1, 1), "3": (0, 1), "2+": (0.5, 2)}
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 from refexp.evaluation.metrics import Answer, candidate_recall, summarise
-from refexp_core.scene import Expression
+from refexp_core.scene import Expression, Scene
+
+SCENE = Scene("", 9, 9, np.ones((4, 4)))
 
 
 def answer(logits, referents, is_set=False, **fields):
     logits = np.array(logits, float)
-    return Answer(None, Expression("", "", referents, **fields), logits, logits, is_set)
+    return Answer(SCENE, Expression("", "dog", referents, **fields), logits, logits, is_set)
 
 
 def test_accuracy_overall_and_by_category():
@@ -18,14 +20,14 @@ def test_accuracy_overall_and_by_category():
         answer([1, 0], (1,), category="a"),
         answer([-2, -1], (1,), category="b"),
     ]
-    assert summarise(answers) == {
-        "accuracy": 2 / 3,
-        "chance": 0.5,
-        "count": 3,
+    one_image = {"interval": [0, 1], "chance": 0.5}
+    overall = {"accuracy": 2 / 3, "count": 3, **one_image}
+    assert summarise(answers) == overall | {
         "by_category": {
-            "a": {"accuracy": 0.5, "chance": 0.5, "count": 2},
-            "b": {"accuracy": 1.0, "chance": 0.5, "count": 1},
+            "a": {"accuracy": 0.5, "count": 2, **one_image},
+            "b": {"accuracy": 1.0, "count": 1, **one_image},
         },
+        "by_kind": {"other": overall},
     }
 
 
