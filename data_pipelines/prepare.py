@@ -53,6 +53,14 @@ class Split:
         self._where = f"{self._settings.dataset} {name}"
         self.cache = cache_folder(self._settings.dataset, self._settings.cache_dir)
         reader.require_split(name)
+        if not (reader.has_candidates() or self._settings.detections) and (
+            self._settings.boxes == "given"
+        ):
+            raise InputError(
+                f"{self._settings.source} has the targets' boxes alone, which are no test: put "
+                "COCO's instances_train2014.json there, or get candidates from data.detections or "
+                "data.boxes=proposed (in eval, --detections or --boxes)"
+            )
         self.source = reader.feature_source(name)  # first, so that a mistake costs no preparation
         self.records = self._prepare_records()
         self.notes: dict[str, int] = self._columns(["notes"])["notes"]

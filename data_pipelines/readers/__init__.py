@@ -9,8 +9,8 @@ from data_pipelines.readers.gqa import GqaReader
 from data_pipelines.readers.grefcoco import GRefCocoReader
 from data_pipelines.readers.mganet_release import MganetReleaseReader, is_mganet_release
 from data_pipelines.readers.ref_reasoning import RefReasoningReader
-from data_pipelines.readers.refcoco import RefCocoGReader, RefCocoPlusReader, RefCocoReader
 from data_pipelines.readers.refcoco_all import RefCocoAllReader
+from data_pipelines.readers.refcoco_layouts import FAMILY, refcoco_reader
 from data_pipelines.readers.shapes import ShapesReader
 from refexp_core.errors import InputError
 
@@ -19,9 +19,7 @@ READERS: dict[str, type[Reader]] = {
     "clevr_ref": ClevrReader,
     "clevr_cogent": CogentReader,
     "gqa": GqaReader,
-    "refcoco": RefCocoReader,
-    "refcoco+": RefCocoPlusReader,
-    "refcocog": RefCocoGReader,
+    **FAMILY,
     "refcoco_all": RefCocoAllReader,
     "grefcoco": GRefCocoReader,
     "ref_reasoning": RefReasoningReader,
@@ -40,8 +38,12 @@ def reader_class(dataset: str) -> type[Reader]:
 
 def open_reader(settings: ConfigDict) -> Reader:
     """The reader of a config's `data` section."""
-    released = settings.dataset == "clevr_ref" and is_mganet_release(settings.source)
-    reader = (MganetReleaseReader if released else reader_class(settings.dataset))(settings)
+    if settings.dataset in FAMILY:
+        reader: Reader = refcoco_reader(settings)
+    elif settings.dataset == "clevr_ref" and is_mganet_release(settings.source):
+        reader = MganetReleaseReader(settings)
+    else:
+        reader = reader_class(settings.dataset)(settings)
     if settings.split_by and settings.split_by not in reader.split_schemes:
         raise InputError(
             f"{settings.dataset} has no split scheme {settings.split_by!r}; "

@@ -68,12 +68,7 @@ class CocoFile:
                 self._add_annotation(entry)
 
     def _add_image(self, entry: dict[str, Any]) -> None:
-        image = CocoImage(
-            id=as_id(entry["id"]),
-            file_name=with_forward_slashes(as_text(entry["file_name"])),
-            width=as_index(entry["width"]),
-            height=as_index(entry["height"]),
-        )
+        image = coco_image(entry)
         if self.images.setdefault(image.id, image) != image:
             raise ValueError(f"another image has the id {image.id} too")
 
@@ -94,6 +89,16 @@ class CocoFile:
         category = as_id(entry["category_id"])
         words = as_attributes(entry.get("attributes"))
         return (self.category_names.get(category, category), *words)
+
+
+def coco_image(entry: dict[str, Any]) -> CocoImage:
+    """One of a file's `images`, without its boxes. For use under `parsing`."""
+    return CocoImage(
+        id=as_id(entry["id"]),
+        file_name=with_forward_slashes(as_text(entry["file_name"])),
+        width=as_index(entry["width"]),
+        height=as_index(entry["height"]),
+    )
 
 
 def _list(content: Any, key: str, path: Path) -> list[Any]:

@@ -28,7 +28,7 @@ class GRefCocoReader(RefCocoReader):
 
     @property
     def _refs_file(self) -> Path:
-        return self._folder / "grefs(unc).json"
+        return self.folder / "grefs(unc).json"
 
     def _read_refs(self) -> Any:
         return read_json(self._refs_file)

@@ -34,6 +34,10 @@ class RefCocoReader(Reader):
         # People's sentences have rare words, which teach the model what to do with unknown ones.
         return super().defaults(small) | {"text.min_count": 2}
 
+    def is_present(self) -> bool:
+        """Whether the source is in this reader's layout."""
+        return any(self.folder.glob("refs(*).p"))
+
     def splits(self) -> list[str]:
         with parsing(f"a ref of {self._refs_file}"):
             return sorted({as_text(ref["split"]) for ref in self._refs})
@@ -52,7 +56,7 @@ class RefCocoReader(Reader):
             yield self._instances.images[image].scene(expressions)
 
     def usual_image_folder(self) -> Path:
-        folders = [self._folder / name for name in _IMAGE_FOLDERS]
+        folders = [self.folder / name for name in _IMAGE_FOLDERS]
         return next(filter(Path.is_dir, folders), folders[0]).resolve()
 
     def category_names(self) -> Mapping[str, str]:
@@ -61,7 +65,7 @@ class RefCocoReader(Reader):
     def _expressions(self, ref: dict[str, Any]) -> Iterator[Expression]:
         referent = self._row(as_id(ref["image_id"]), as_id(ref["ann_id"]))
         for name, text in self._sentences(ref):
-            yield Expression(name, text, (referent,), _length_band(text))
+            yield Expression(name, text, (referent,), length_band(text))
 
     def _row(self, image_id: str, annotation: str) -> int:
         image = self._instances.images.get(image_id)
@@ -78,18 +82,20 @@ class RefCocoReader(Reader):
                 self.notes["empty sentences, left out"] += 1
 
     @property
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
         """The source, or the dataset's folder in it where the source holds the whole family."""
-        inner = self.source / self.settings.dataset
-        return inner if inner.is_dir() else self.source
+        name = self.settings.dataset
+        hub = name.replace("+", "plus")  # as Hugging Face's sets are called
+        inner = (self.source / each for each in (name, hub, hub.replace("refcoco", "RefCOCO")))
+        return next(filter(Path.is_dir, inner), self.source)
 
     @property
     def _instances_file(self) -> Path:
-        return self._folder / "instances.json"
+        return self.folder / "instances.json"
 
     @property
     def _refs_file(self) -> Path:
-        return self._folder / f"refs({self.settings.split_by or self.split_schemes[0]}).p"
+        return self.folder / f"refs({self.settings.split_by or self.split_schemes[0]}).p"
 
     @functools.cached_property
     def _instances(self) -> CocoFile:
@@ -103,6 +109,11 @@ class RefCocoReader(Reader):
         return refs
 
     def _read_refs(self) -> Any:
+        if not self.is_present():
+            raise InputError(
+                f"{self._refs_file} does not exist, and nor do MDETR's "
+                f"finetune_{self.settings.dataset}_SPLIT.json or parquet files of a known layout"
+            )
         return unpickle_plain_data(self._refs_file)
 
 
@@ -114,7 +125,7 @@ class RefCocoGReader(RefCocoReader):
     split_schemes = ("umd", "google")
 
 
-def _length_band(text: str) -> str:
+def length_band(text: str) -> str:
     words = len(text.split())
     return next((name for most, name in _LENGTH_BANDS if words <= most), _LONGEST_BAND)
 

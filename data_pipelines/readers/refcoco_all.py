@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from data_pipelines.boxes import stack_boxes
 from data_pipelines.readers.base import Reader
-from data_pipelines.readers.refcoco import RefCocoGReader, RefCocoPlusReader, RefCocoReader
+from data_pipelines.readers.refcoco import RefCocoReader
+from data_pipelines.readers.refcoco_layouts import FAMILY, refcoco_reader
+from data_pipelines.readers.refcoco_mdetr import MdetrReader
 from refexp_core.errors import InputError
 from refexp_core.scene import Scene
 
-_SETS = {"refcoco": RefCocoReader, "refcoco+": RefCocoPlusReader, "refcocog": RefCocoGReader}
 _LEAKING = "training images that one of the sets evaluates on, left out"
 
 
@@ -44,6 +46,16 @@ class RefCocoAllReader(Reader):
             elif split in ("train", "fit" if zlib.crc32(image.encode()) % 10 else "dev"):
                 yield scene
 
+    def require_split(self, name: str) -> None:
+        # Or a set's own reason for lacking it would be lost, and the set left out unnoticed.
+        for reader in self._readers.values():
+            if f"{name}_mixed" in reader.splits():
+                reader.require_split(name)
+        super().require_split(name)
+
+    def has_candidates(self) -> bool:
+        return all(reader.has_candidates() for reader in self._readers.values())
+
     def usual_image_folder(self) -> Path:
         return self._readers["refcoco"].usual_image_folder()
 
@@ -55,6 +67,9 @@ class RefCocoAllReader(Reader):
         for name, reader in self._readers.items():
             for scene in reader.scenes(split):
                 first = joined.get(scene.id) or dataclasses.replace(scene, expressions=())
+                if not self.has_candidates():  # each set then has its own targets alone
+                    boxes = list(dict.fromkeys(map(tuple, [*first.boxes, *scene.boxes])))
+                    first = dataclasses.replace(first, boxes=stack_boxes(boxes), labels=())
                 # Each set has its own file of COCO's boxes, which need not be in one order.
                 same = np.abs(scene.boxes[:, None] - first.boxes).sum(-1).argmin(1).tolist()
                 added = tuple(
@@ -69,11 +84,15 @@ class RefCocoAllReader(Reader):
     @functools.cached_property
     def _readers(self) -> dict[str, RefCocoReader]:
         readers = {}
-        for name, reader in _SETS.items():
-            if not (self.source / name).is_dir():
-                raise InputError(f"{self.source} has no folder {name}, which refcoco_all needs")
+        for name in FAMILY:
             settings = self.settings.copy_and_resolve_references()
             settings.dataset = name
-            readers[name] = reader(settings)
+            readers[name] = reader = refcoco_reader(settings)
+            # Only MDETR's files say which set they hold.
+            if reader.folder == self.source and not isinstance(reader, MdetrReader):
+                raise InputError(
+                    f"{self.source} has no folder {name}, which refcoco_all needs; "
+                    "one set alone is the dataset refcoco, refcoco+ or refcocog"
+                )
             readers[name].notes = self.notes
         return readers
