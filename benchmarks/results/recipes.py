@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.features.extractor import HUES
 from refexp.config import without_paths
 from refexp.config_files import load_config
 from refexp.tables import TABLES, Row
+from refexp_core.vision.patches import HUES
 
 ROOT = Path(__file__).parents[2]
 SEEDS = (0, 1, 2)
