@@ -12,8 +12,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import orbax.checkpoint as ocp
-import tensorstore
 
 from data_pipelines.cache import content_hash
 from data_pipelines.files import plainly_named
@@ -152,6 +150,8 @@ def _checked(path: Path, item: str) -> Iterator[Path]:
 
 
 def _write(path: Path, trees: Mapping[str, Any], progress: Progress) -> None:
+    import orbax.checkpoint as ocp  # slow to import, and an export needs none
+
     alone = _this_host_alone()
     handler = ocp.CompositeCheckpointHandler(
         composite_options=ocp.CompositeOptions(multiprocessing_options=alone),
@@ -171,6 +171,8 @@ def _write(path: Path, trees: Mapping[str, Any], progress: Progress) -> None:
 
 
 def _read(item: Path) -> dict[str, Any]:
+    import orbax.checkpoint as ocp
+
     with contextlib.ExitStack() as stack:
         if not (item / "manifest.ocdbt").exists():
             # Under a path with brackets, 0.1.0 left the arrays in the writing host's own folder.
@@ -187,14 +189,18 @@ def _read(item: Path) -> dict[str, Any]:
 
 def _read_through(folder: Path) -> None:
     """Meets any damage in turn. Orbax reads all at once, and its stray reads print tracebacks."""
+    import tensorstore
+
     base = {"driver": "file", "path": f"{folder}/"}
     store = tensorstore.KvStore.open({"driver": "ocdbt", "base": base}).result()
     for key in store.list().result():
         store.read(key).result()
 
 
-def _this_host_alone() -> ocp.options.MultiprocessingOptions:
+def _this_host_alone() -> Any:
     """Every host holds all the weights, so none need wait for another."""
+    import orbax.checkpoint as ocp
+
     host = jax.process_index()
     return ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
 

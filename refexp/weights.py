@@ -1,6 +1,7 @@
 """Flax variables as flat tensors with PyTorch's names and layouts, as an export holds them."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from flax import traverse_util
 
+from data_pipelines.cache import content_hash
 from refexp import files, migrations
 from refexp.checkpoints import Checkpoints, Progress, checksums, verify
 from refexp_core.errors import InputError
@@ -16,6 +18,7 @@ from refexp_core.layers.torch_names import switch_layout, torch_name
 
 FACTS, WEIGHTS, GRAPHS = "export.json", "model.safetensors", "graphs.jsonl"
 SETTINGS = ("config.json", "vocabulary.json", GRAPHS)
+_PATHS = "flax_paths"
 Tensors = Mapping[str, np.ndarray]
 
 
@@ -28,7 +31,10 @@ def from_tensors(tensors: Tensors, like: Mapping[str, Any], file: Path) -> dict[
     """Variables with the structure of `like`, from the tensors that `file` held."""
     tensors = migrations.upgraded_tensors(tensors)
     check_tensors(tensors, to_tensors(zeros(like)), file)
-    paths = traverse_util.flatten_dict(like)
+    return _nested(tensors, traverse_util.flatten_dict(like))
+
+
+def _nested(tensors: Tensors, paths: Iterable[tuple[str, ...]]) -> dict[str, Any]:
     return traverse_util.unflatten_dict(
         {path: switch_layout(path, tensors[torch_name(path[1:])]) for path in paths}
     )
@@ -69,6 +75,12 @@ def check_shapes(given: Tensors, wanted: Tensors, file: Path) -> None:
             raise InputError(
                 f"{name} in {file} has the shape {tensor.shape}, not {shape} as the config says"
             )
+
+
+def write_safetensors(file: Path, variables: Mapping[str, Any]) -> None:
+    """The header also lists the variables' paths in Flax, which their names do not give back."""
+    metadata = {"format": "pt", _PATHS: json.dumps(list(traverse_util.flatten_dict(variables)))}
+    file.write_bytes(safetensors.numpy.save(to_tensors(variables), metadata=metadata))
 
 
 def read_safetensors(file: Path) -> dict[str, np.ndarray]:
@@ -120,7 +132,7 @@ class ExportedWeights(Checkpoints):
         return Progress(step)
 
     def known_to_fit(self, step: int) -> bool:
-        return True  # `restore` checks every shape
+        return True  # `restore` checks every shape that may have changed
 
     def restore(self, step: int, item: str) -> dict[str, Any]:
         if self._facts.get("format") != "safetensors":
@@ -128,7 +140,20 @@ class ExportedWeights(Checkpoints):
                 f"{self._export} is an export to {self._facts.get('format')}; refexp opens "
                 "a safetensors export, and `refexp import` takes a torch export's model.pt"
             )
-        file, like = self._export / WEIGHTS, self._shapes()
-        variables = from_tensors(read_safetensors(file), like, file)
+        file = self._export / WEIGHTS
+        tensors = read_safetensors(file)
+        if paths := self._unchanged_paths():  # spares `find` a trace of the model
+            return _nested(tensors, paths)
+        variables = from_tensors(tensors, self._shapes(), file)
         check_files(self._export, WEIGHTS)
         return variables
+
+    def _unchanged_paths(self) -> list[tuple[str, ...]]:
+        """The variables' paths, if the export is as it was when it verified itself."""
+        recorded = self._facts.get("sha256", {})
+        for name in (*SETTINGS, WEIGHTS):
+            file = self._export / name
+            if not file.is_file() or recorded.get(name) != content_hash(file):
+                return []
+        with safetensors.safe_open(self._export / WEIGHTS, "numpy") as opened:
+            return list(map(tuple, json.loads((opened.metadata() or {}).get(_PATHS, "[]"))))

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import safetensors.numpy
 
 from refexp import weights
 from refexp.export import signature
@@ -20,8 +19,7 @@ scores = load(".")(inputs)["scores"]
 
 
 def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
-    content = safetensors.numpy.save(weights.to_tensors(variables), metadata={"format": "pt"})
-    (folder / weights.WEIGHTS).write_bytes(content)
+    weights.write_safetensors(folder / weights.WEIGHTS, variables)
 
 
 def load(folder: str | Path) -> Scorer:
