@@ -103,7 +103,7 @@ class Panels:
         if self._pixels is None:
             self._name_objects((x, y), order, taken)
         if not chosen:
-            note = "none" if len(boxes) else "no objects"
+            note = "none above 0.5" if others else "none" if len(boxes) else "no objects"
             canvas.pill(x + pill_size(note, 9)[0] / 2 + 0.06, y + 0.15, note, 9, colour)
 
     def _lit(self, pixels: np.ndarray, strengths: np.ndarray) -> np.ndarray:
