@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 import refexp
-from benchmarks.find import SENTENCE, new_sentences
+from benchmarks.workloads import SENTENCE, new_sentences
 from data_pipelines.features.owlvit import OwlViT
 from data_pipelines.features.siglip import SigLIP
 from data_pipelines.features.transformer import PRECISIONS, on_cpu

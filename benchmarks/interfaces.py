@@ -1,9 +1,11 @@
 """Times all that users wait for, through the command line and through Python.
 
     python -m benchmarks.interfaces [--sizes small large] [--models mganet sgmn logic] [--seed=41]
+        [--exports onnx torch]
 
 `large` is ten times the size of the built-in `shapes`, and `small` a twentieth of it. Each size
-starts with an empty cache. Prints one JSON line for each wait. Linux only.
+starts with an empty cache. The bundled model gets one photograph of 640 x 480 pixels, or ten of
+4,000 x 3,000. Prints one JSON line for each wait. Linux only.
 """
 
 import argparse
@@ -18,9 +20,11 @@ from pathlib import Path
 from typing import Any
 
 import refexp
+from benchmarks import photo_waits
 from benchmarks.waits import Wait, of_call, of_command
 
 SIZES = {"small": 0.05, "large": 10}
+PHOTOGRAPHS = {"small": (1, (640, 480)), "large": (10, (4000, 3000))}
 RESNET = "timm/resnet50.a1_in1k"
 _STEPS = 200
 _NOUNS = ("cup", "table", "man", "dog", "lamp", "chair", "tree", "car", "window", "bag")
@@ -84,6 +88,7 @@ def write_inputs(bench: Bench) -> None:
     lines = (sentence() + "\n" for _ in range(bench.count(10_000)))
     (bench.folder / "sentences.txt").write_text("".join(lines))
     Image.effect_noise((480, 320), 64).convert("RGB").save(bench.folder / "image.jpg")
+    photo_waits.write_photographs(bench.folder / "photographs", *PHOTOGRAPHS[bench.size])
 
 
 def time_data_commands(bench: Bench) -> None:
@@ -113,7 +118,8 @@ def time_model_commands(bench: Bench, model: str) -> None:
     image = [f"--image={bench.folder}/image.jpg", f"--boxes={bench.folder}/boxes.json"]
     predict = ["predict", *image, "--expression=the cube left of the red ball"]
     commands = {
-        "eval": ["eval"],
+        "eval": ["eval", f"--predictions={run}.json"],
+        "score": ["score", f"--predictions={run}.json"],
         "predict, cold": predict,
         "predict, cached": predict,
         "export": ["export", "--format=safetensors", f"--output={run}-export"],
@@ -151,6 +157,19 @@ def time_calls(bench: Bench, models: list[str]) -> None:
         time_model(model)
 
 
+def time_bundled(bench: Bench, formats: list[str]) -> None:
+    for what, wait in photo_waits.of_commands(bench.folder / "photographs", bench.folder, formats):
+        bench.report(what, wait, "bundled")
+    for format in ("", *formats):
+        in_new_process(time_bundled_calls, bench, format)
+
+
+def time_bundled_calls(bench: Bench, format: str) -> None:
+    export = bench.folder / format if format else None
+    for what, wait in photo_waits.of_calls(bench.folder / "photographs", export):
+        bench.report(what, wait, "bundled", format or "python")
+
+
 def in_new_process(function: Any, *arguments: Any) -> None:
     """Keeps this one small: a command's peak memory counts that of the process that starts it."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
@@ -160,7 +179,8 @@ def in_new_process(function: Any, *arguments: Any) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--models", nargs="+", default=["mganet", "sgmn", "logic"])
+    parser.add_argument("--models", nargs="*", default=["mganet", "sgmn", "logic"])
+    parser.add_argument("--exports", nargs="*", default=["onnx", "torch"])
     parser.add_argument("--seed", type=int, default=41)
     flags = parser.parse_args()
     downloads = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "huggingface").expanduser()
@@ -174,6 +194,7 @@ def main() -> None:
             for model in flags.models:
                 time_model_commands(bench, model)
             in_new_process(time_calls, bench, flags.models)
+            time_bundled(bench, flags.exports)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Random scenes of the sizes that the papers train on."""
+"""Random scenes of the sizes that the papers train on, and sentences that no cache holds."""
+
+import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -50,6 +53,13 @@ def sgmn_scenes(count: int, seed: int) -> list[Scene]:
     return scenes
 
 
+def new_sentences() -> Iterator[str]:
+    """Like `SENTENCE`, with made-up words so that none of its three phrases is in a cache."""
+    for letters in itertools.product("bdgkpt", "aeiou", "lmn"):
+        yield "the {0}ker in the red {0}t".format("".join(letters))
+
+
+SENTENCE = "the man in the red shirt"
 SGMN_WORDS = 72_704  # the authors' table of GloVe vectors
 SCENES = {"mganet": mganet_scenes, "sgmn": sgmn_scenes, "logic": sgmn_scenes}
 # Those whose configs have the papers' sizes.
