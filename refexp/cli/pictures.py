@@ -9,8 +9,8 @@ from pathlib import Path
 from refexp_core.errors import InputError, local_path
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
-SUFFIXES |= {".ppm", ".pgm", ".pbm", ".pnm"}
-SUFFIXES |= {".heic", ".heif", ".avif", ".jxl", ".jp2"}  # unreadable, but must not go unreported
+SUFFIXES |= {".ppm", ".pgm", ".pbm", ".pnm", ".heic", ".heif", ".avif"}
+SUFFIXES |= {".jxl", ".jp2"}  # unreadable, but must not go unreported
 _FIGURE = re.compile(r"\.why-\d+\.png$")  # ours, which may lie among the pictures
 
 

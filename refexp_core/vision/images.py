@@ -15,7 +15,12 @@ from ..errors import MAX_PIXELS, InputError, local_path
 from ..values import first_line, opening
 
 # Named one by one because Pillow opens EPS by running it in Ghostscript.
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
+_FORMATS: tuple[str, ...] = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
+with contextlib.suppress(ImportError):  # an extra, since its wheels hold code under the GPL
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    _FORMATS += ("HEIF",)
 _TURNS = {  # by EXIF's orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -25,6 +30,10 @@ _TURNS = {  # by EXIF's orientation
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_DECODING_ERRORS = (
+    *(OSError, EOFError, SyntaxError, RuntimeError),
+    *(ValueError, TypeError, IndexError, struct.error),
+)
 _BAND_PIXELS = 1 << 20  # converted at a time, since each step of a conversion makes a copy
 _WARNING_FILTERS = threading.Lock()
 
@@ -89,10 +98,13 @@ def _opened(source: str | Path | bytes) -> Iterator[Image.Image]:
             _check_pixels(picture, path)
             yield picture
         except Image.UnidentifiedImageError as error:
-            raise InputError(f"{path} is corrupt, or none of {', '.join(_FORMATS)}") from error
+            hint = "" if "HEIF" in _FORMATS else "; for HEIC, pip install pillow-heif"
+            raise InputError(
+                f"{path} is corrupt, or none of {', '.join(_FORMATS)}{hint}"
+            ) from error
         except Image.DecompressionBombError as error:
             raise InputError(f"{path} has too many pixels; the limit is {MAX_PIXELS:,}") from error
-        except (OSError, SyntaxError, ValueError, TypeError, IndexError, struct.error) as error:
+        except _DECODING_ERRORS as error:
             raise InputError(f"cannot decode the image {path}: {first_line(error)}") from error
 
 

@@ -8,6 +8,7 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 
 from data_pipelines.images import read_image, upright_rgb, upright_size
+from refexp_core.errors import InputError
 from tests.data_pipelines.made_up import refused, truncate
 
 ORANGE = Image.new("RGB", (8, 6), (255, 153, 0))
@@ -118,3 +119,17 @@ def test_bad_images_are_named(tmp_path):
     for name in ("tag.tiff", "cut.jpg", "text.png", "float.tiff", "missing.png"):
         with refused(name):
             read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", [".avif", ".heic"])
+def test_a_phones_picture_is_turned_once_and_a_cut_one_is_named(tmp_path, suffix):
+    stored, exif, file = Image.new("RGB", (96, 64), "blue"), Image.Exif(), tmp_path / f"a{suffix}"
+    stored.paste("red", (0, 0, 48, 64))
+    exif[0x0112] = 6  # a quarter turn clockwise, which brings the left half to the top
+    stored.save(file, exif=exif.tobytes(), quality=95)
+    picture = read_image(file)
+    assert picture.size == upright_size(file, (64, 96)) == (64, 96)
+    assert np.argmax(picture.getpixel((32, 10))) == 0 and np.argmax(picture.getpixel((32, 86))) == 2
+    file.write_bytes(file.read_bytes()[:-40])
+    with pytest.raises(InputError, match=file.name):
+        read_image(file)
