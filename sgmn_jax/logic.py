@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float, Int
 
 from refexp_core import boxes
 from refexp_core.batch import Batch, Steps
@@ -17,7 +17,7 @@ from refexp_core.text.phrasing import GRAPH_PHRASINGS
 from sgmn_jax.executor import execute
 from sgmn_jax.layers import PhraseEncoder
 from sgmn_jax.logic_rules import BEARINGS, LogicRules, StepProbabilities
-from sgmn_jax.logic_scene import SceneEncoder, SceneEncoding, box_geometry
+from sgmn_jax.logic_scene import SceneEncoder, SceneEncoding, box_geometry, with_measures
 
 NODE, RELATION, DIRECTION, SENTENCE = range(4)  # the roles of a step's phrases
 _TINY = 1e-12
@@ -51,18 +51,16 @@ class AttendWords(nn.Module):
     @nn.compact
     def __call__(
         self,
-        words: Float[Array, "expressions steps length size"],
-        said: Bool[Array, "expressions steps length"],
+        words: Float[Array, "vocabulary size"],
+        tokens: Int[Array, "expressions steps length"],
         scene: SceneEncoding,
         graph: ExpressionGraph,
     ) -> Float[Array, "steps nodes"]:
-        def logits(name: str, objects: Any) -> Float[Array, "expressions objects steps length"]:
+        def logits(name: str, objects: Any) -> Float[Array, "image_nodes vocabulary"]:
             query = Linear(objects.shape[-1] + 1, name=name)(words)
-            padded = graph.nodes.unpack(take(objects, graph.image_nodes))
-            products = jnp.einsum("eslw,eow->eosl", query[..., :-1], padded)
-            return products + query[:, None, ..., -1] + _WORD_BIAS
+            return objects @ query[:, :-1].T + query[:, -1] + _WORD_BIAS
 
-        of_color = nn.sigmoid(_GAIN * Linear(1, name="of_color")(words))[:, None, ..., 0]
+        of_color = nn.sigmoid(_GAIN * Linear(1, name="of_color")(words))[:, 0]
         # Few sentences need the place, too few for the objects' encoding to keep it.
         form = jnp.concatenate([scene.objects, _GAIN * box_geometry(graph.images)], -1)
         # In a mixture, a sigmoid that is sure and wrong gets no gradient. Colours saturate early,
@@ -70,7 +68,9 @@ class AttendWords(nn.Module):
         color = logits("color", scene.colors)
         by_color = nn.sigmoid(3 * jnp.sign(color) * jnp.log1p(jnp.abs(color) / 5))
         fits = of_color * by_color + (1 - of_color) * nn.sigmoid(logits("form", form))
-        return graph.nodes.pack(jnp.where(said[:, None], fits, 1).prod(-1)).T
+        said = graph.nodes.broadcast(tokens)
+        fit = take(fits.ravel(), graph.image_nodes[:, None, None] * len(words) + said)
+        return jnp.where(said != 0, fit, 1).prod(-1).T
 
 
 class AttendEdge(nn.Module):
@@ -106,6 +106,7 @@ class SGMNLogic(Model):
         color_features: How many features, at their end, describe colour alone. With any, each of a
             node's words is tested by itself, on the colour or on the rest.
         fine_geometry: Whether an edge also knows its length, and near ties in size.
+        direct_geometry: Whether the queries also read the boxes' measures, past the perceptrons.
         width: Of the objects' encoding and of the hidden layers.
         edge_size: Of an edge's encoding.
         dropout: On the word vectors and the phrases.
@@ -119,6 +120,7 @@ class SGMNLogic(Model):
     count_lookalikes: bool = False
     color_features: int = 0
     fine_geometry: bool = False
+    direct_geometry: bool = False
     embedding_size: int = 64
     lstm_size: int = 32
     width: int = 64
@@ -138,8 +140,9 @@ class SGMNLogic(Model):
 
     def __post_init__(self) -> None:
         self.require("answer", ("set", "ranking"))
-        if self.reads_embeddings and (self.color_features or self.fine_geometry):
-            raise InputError("model.color_features and model.fine_geometry are for `logic` alone")
+        for field in ("color_features", "fine_geometry", "direct_geometry"):
+            if self.reads_embeddings and getattr(self, field):
+                raise InputError(f"model.{field} is for `logic` alone")
         super().__post_init__()
 
     @property
@@ -166,12 +169,14 @@ class SGMNLogic(Model):
             self.width, self.edge_size, self.feature_dropout, *parts, name="scene"
         )
         scene = encoder(graph.images, train)
+        if self.direct_geometry:
+            scene = with_measures(scene, graph.images)
         phrases = self._encode_phrases(batch, steps, train)
 
         if self.color_features:
             tokens = jnp.asarray(batch.tokens[:, NODE :: phrases.shape[2]])
-            words = take(self.get_variable("params", "encoder")["embedding"], tokens)
-            node = AttendWords(name="attend_words")(words, tokens != 0, scene, graph)
+            words = self.get_variable("params", "encoder")["embedding"]
+            node = AttendWords(name="attend_words")(words, tokens, scene, graph)
         else:
             attend_node = AttendNode(name="attend_node")
             node = nn.sigmoid(attend_node(phrases[:, :, NODE], scene.objects, graph))

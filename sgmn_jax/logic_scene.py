@@ -119,10 +119,38 @@ def sizes_and_distance(images: ImageGraph) -> Float[Array, "edges 4"]:
     size_i, size_j = map(boxes.sides, images.ends(images.boxes))
     ratios = jnp.log(size_j / size_i)
     close_up = jnp.tanh(12 * jnp.concatenate([ratios, ratios.sum(-1, keepdims=True)], -1))
+    return 2 * jnp.concatenate([close_up, log_distance(images)], -1)
+
+
+def log_distance(images: ImageGraph) -> Float[Array, "edges 1"]:
+    """The log of the centres' squared distance, as a share of the image's area, about zero."""
     centre_i, centre_j = images.ends(boxes.centres(images.boxes))
-    image_area = size_i.prod(-1) / images.ends(images.locations[:, 4])[0]
+    image_area, _ = images.ends(boxes.sides(images.boxes).prod(-1) / images.locations[:, 4])
     squared = jnp.square(centre_j - centre_i).sum(-1) / image_area
-    return 2 * jnp.concatenate([close_up, jnp.log(squared + 0.01)[:, None] + 2], -1)
+    return jnp.log(squared + 0.01)[:, None] + 2
+
+
+def with_measures(scene: SceneEncoding, images: ImageGraph) -> SceneEncoding:
+    """Appends the boxes' own measures, which a perceptron blurs most where they nearly tie."""
+    first, last = images.locations[:, :2], images.locations[:, 2:4]
+    x, y = jnp.split((first + last) / 2, 2, -1)
+    place = jnp.concatenate([x, y, last[:, 1:]], -1)
+    size = jnp.log(boxes.sides(images.boxes))
+    keys = jnp.concatenate([place, x + y, x - y, size, size.sum(-1, keepdims=True)], -1)
+    keys_i, keys_j = images.ends(keys)
+    lead = jnp.tanh(20 * (keys_j - keys_i))
+    distance = thermometer(log_distance(images), [k / 3 for k in range(-3, 4)], 4)
+    position = thermometer(place, [k / 8 for k in range(2, 7)], 30)
+    return scene._replace(
+        objects=jnp.concatenate([scene.objects, position], -1),
+        edges=jnp.concatenate([scene.edges, 2 * lead, distance], -1),
+        geometry=jnp.concatenate([scene.geometry, lead], -1),
+    )
+
+
+def thermometer(x: Float[Array, "rows _"], levels: list[float], slope: float) -> Array:
+    """Softly, whether each value is above each level."""
+    return 2 * jnp.tanh(slope * jnp.concatenate([x - level for level in levels], -1))
 
 
 def precedence(images: ImageGraph) -> Float[Array, "edges 4"]:

@@ -31,9 +31,9 @@ class AttendNode(nn.Module):
 class AttendWords(nn.Module):
     """That an object fits every word, by its colour or by the rest of it, as `[nodes, steps]`."""
 
-    def __init__(self, word_size: int, width: int) -> None:
+    def __init__(self, word_size: int, form_size: int, width: int) -> None:
         super().__init__()
-        self.form, self.color = nn.Linear(word_size, width + 7), nn.Linear(word_size, width + 1)
+        self.form, self.color = nn.Linear(word_size, form_size + 7), nn.Linear(word_size, width + 1)
         self.of_color = nn.Linear(word_size, 1)
 
     def forward(
@@ -93,18 +93,20 @@ class SGMNLogic(Model):
         self.roles = 3 + (config.phrasing == "parts_and_sentence")
         self.scene, self.encoder = SceneEncoder(config), PhraseEncoder(config)
         self.dropout = nn.Dropout(config.dropout)
+        direct = config.direct_geometry
+        object_size = config.width + 15 * direct
         if config.color_features:
-            self.attend_words = AttendWords(config.embedding_size, config.width)
+            self.attend_words = AttendWords(config.embedding_size, object_size, config.width)
         else:
-            self.attend_node = AttendNode(size, config.width)
-        self.attend_relation = AttendEdge(size, config.edge_size, bias=True)
-        self.attend_order = AttendEdge(size, config.edge_size, bias=False)
+            self.attend_node = AttendNode(size, object_size)
+        self.attend_relation = AttendEdge(size, config.edge_size + 15 * direct, bias=True)
+        self.attend_order = AttendEdge(size, config.edge_size + 8 * direct, bias=False)
         if config.gates:
             self.trust_edge, self.trust_ordinal = Linear(2 * size, 1), nn.Linear(size, 1)
         self.nearness = nn.Linear(size, 1) if "anchor" in config.rules else None
         self.flanking = nn.Linear(size, 5) if "between" in config.rules else None
         if self.roles > SENTENCE:
-            self.attend_sentence = AttendNode(size, config.width)
+            self.attend_sentence = AttendNode(size, object_size)
         self.execute = execute  # an ONNX export puts its script here
 
     def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:

@@ -42,10 +42,37 @@ def sizes_and_distance(images: ImageGraph) -> Tensor:
     size_i, size_j = map(sides, images.ends(images.boxes))
     ratios = (size_j / size_i).log()
     close_up = (12 * torch.cat([ratios, ratios.sum(1, keepdim=True)], 1)).tanh()
+    return 2 * torch.cat([close_up, log_distance(images)], 1)
+
+
+def log_distance(images: ImageGraph) -> Tensor:
+    """The log of the centres' squared distance, as a share of the image's area, about zero."""
     centre_i, centre_j = images.ends(centres(images.boxes))
-    image_area = area(size_i) / take(images.locations[:, 4:], images.receivers)
+    image_area = take(area(sides(images.boxes)) / images.locations[:, 4:], images.receivers)
     squared = (centre_j - centre_i).square().sum(1, keepdim=True) / image_area
-    return 2 * torch.cat([close_up, (squared + 0.01).log() + 2], 1)
+    return (squared + 0.01).log() + 2
+
+
+def with_measures(
+    objects: Tensor, edges: Tensor, geometry: Tensor, images: ImageGraph
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Appends the boxes' own measures: 15 to an object, 15 to an edge and 8 to its geometry."""
+    first, last = images.locations[:, :2], images.locations[:, 2:4]
+    centre, size = (first + last) / 2, sides(images.boxes).log()
+    x, y, place = centre[:, :1], centre[:, 1:], torch.cat([centre, last[:, 1:]], 1)
+    keys_i, keys_j = images.ends(torch.cat([place, x + y, x - y, size, size.sum(1, True)], 1))
+    lead = (20 * (keys_j - keys_i)).tanh()
+    distance = thermometer(log_distance(images), [k / 3 for k in range(-3, 4)], 4)
+    return (
+        torch.cat([objects, thermometer(place, [k / 8 for k in range(2, 7)], 30)], 1),
+        torch.cat([edges, 2 * lead, distance], 1),
+        torch.cat([geometry, lead], 1),
+    )
+
+
+def thermometer(x: Tensor, levels: list[float], slope: float) -> Tensor:
+    """Softly, whether each value is above each level."""
+    return 2 * (slope * torch.cat([x - level for level in levels], 1)).tanh()
 
 
 def overlap(images: ImageGraph) -> Tensor:
@@ -99,7 +126,7 @@ class SceneEncoder(nn.Module):
         self.look, self.place = MLP(self.form_size, width), Perceptron(6, width, width)
         self.color = MLP(config.color_features, width) if config.color_features else None
         self.position = Perceptron(6, width, edge_size)
-        self.fine_geometry = config.fine_geometry
+        self.fine_geometry, self.direct_geometry = config.fine_geometry, config.direct_geometry
         self.geometry = Perceptron(16 + 4 * config.fine_geometry, width, edge_size)
         self.traits = Linear(2 * width if self.color else width, edge_size)
         self.likeness = Perceptron(edge_size, edge_size, edge_size)
@@ -126,4 +153,6 @@ class SceneEncoder(nn.Module):
         counts = [self.lookalikes(look, place, images)] if self.lookalikes else []
         context = self.context(alone, most, *counts)
         objects = alone + context + self.shortcut(most[:, -2:].tanh(), *counts)
+        if self.direct_geometry:
+            objects, edges, geometry = with_measures(objects, edges, geometry, images)
         return objects, edges, geometry, *colors

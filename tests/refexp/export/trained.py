@@ -35,7 +35,7 @@ VARIANTS = {
     "sgmn_no_transfer": ("sgmn", {"transfer": False, "location": False, "merge": "max"}),
     "sgmn_no_norm": ("sgmn", {"norm": False, "merge": "min"}),
     "logic_ranking": ("logic", RANKING),
-    "logic_demo": ("logic", {"color_features": 3, "fine_geometry": True}),
+    "logic_demo": ("logic", {"color_features": 3, "fine_geometry": True, "direct_geometry": True}),
     "logic_rules": ("logic", {"gates": True}),
 }
 # A None in sys.modules makes that import fail.
