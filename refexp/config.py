@@ -25,7 +25,7 @@ _FRACTIONS = ("dropout", "none_above", "beta1", "beta2")
 _POSITIVE = (
     *("_size", "_layers", ".width", ".pool_length", ".neighbours", ".min_count", ".epochs"),
     *(".images_per_batch", ".learning_rate", ".patience", ".checkpoint_every", ".log_every"),
-    *(".keep_checkpoints", ".micro_batches"),
+    *(".keep_checkpoints", ".micro_batches", ".padding"),
 )
 _MIXES = ("train.mix", "train.mix_labels")
 _CHOICES = {
@@ -64,6 +64,7 @@ def _fields(model: str, dataset: str) -> ConfigDict:
     train.images_without_pictures = 0  # in a batch of `mix_labels`; 0: as in any other
     train.expressions_per_image = 0  # the most that an image brings to a batch; 0: all
     train.pairs_per_batch = 50_000  # of objects, counted for each expression; 0: any number
+    train.padding = 2.0  # standard deviations of room in a batch; one that needs more compiles anew
     train.micro_batches = 1  # a device takes its shard in so many parts, and sums their gradients
     train.precision = "float32"  # of the matrix products in a training step
     train.augment = {"mirror": False, "hide_lookalikes": 0.0, "class_names": 0.0}

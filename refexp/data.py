@@ -218,6 +218,7 @@ def training_plan(run: Run, training: Selection, devices: int) -> TrainingPlan:
         images=images or recipe.images_per_batch,
         group_size=recipe.expressions_per_image,
         pairs=recipe.pairs_per_batch,
+        padding=recipe.padding,
     )
 
 

@@ -59,15 +59,23 @@ class Plan(abc.ABC):
 class TrainingPlan(Plan):
     """A step's expressions and its shape depend on the seed and the step alone.
 
-    The shapes form a ladder. The first rung lies two standard deviations above the mean of the
-    first steps in every size, and each further one three times as many. A step takes the lowest
+    The shapes form a ladder. The first rung lies `padding` standard deviations above the mean of
+    the first steps in every size, and each further one three times as many. A step takes the lowest
     rung that holds it, which is nearly always the first or the second.
     """
 
     steps = None
 
     def __init__(
-        self, batcher: Batcher, shards: int, *, seed: int, images: int, group_size: int, pairs: int
+        self,
+        batcher: Batcher,
+        shards: int,
+        *,
+        seed: int,
+        images: int,
+        group_size: int,
+        pairs: int,
+        padding: float = 2.0,
     ) -> None:
         super().__init__(batcher, shards)
         self.order = Order(
@@ -78,6 +86,7 @@ class TrainingPlan(Plan):
             group_size=group_size,
             most_pairs=pairs,
         )
+        self._padding = padding
         self._most_pairs = max(pairs, int(batcher.pairs.max()), 1) if pairs else math.inf
         self._sample = [self._shards(step) for step in range(_SAMPLE_STEPS)]
         self._rung = functools.cache(self._rung_shape)
@@ -102,7 +111,7 @@ class TrainingPlan(Plan):
             mean = np.mean(sizes, axis=0)
             # A size that never varied in the sample must still grow from rung to rung.
             spread = np.maximum(np.std(sizes, axis=0), 0.03 * mean)
-            return np.rint(mean + 2 * 3**rung * spread).astype(int)
+            return np.rint(mean + self._padding * 3**rung * spread).astype(int)
 
         length = int(above([max(shard.longest for shard in shards) for shards in self._sample]))
         shape = Shape(*above([least_shape(shards, length) for shards in self._sample]).tolist())

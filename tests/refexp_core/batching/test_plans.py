@@ -60,6 +60,15 @@ def test_a_pass_holds_every_expression_once(seed, devices):
     assert seen == all_ids(scenes)
 
 
+def test_more_padding_needs_fewer_shapes():
+    def shapes(padding):
+        sizes = {"images": 2, "group_size": 0, "pairs": 0}
+        plan = TrainingPlan(batcher(random_scenes(0)), 1, seed=0, padding=padding, **sizes)
+        return {plan[step][1] for step in range(100)}
+
+    assert len(shapes(0.5)) > len(shapes(10)) == 1
+
+
 @pytest.mark.parametrize("group_size", [0, 1, 4])
 def test_each_epoch_holds_every_expression_once_in_a_new_order(group_size):
     source = batcher(random_scenes(0))
