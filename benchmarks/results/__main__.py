@@ -20,7 +20,7 @@ from benchmarks.results.recipes import RECIPES, ROOT
 from benchmarks.results.record import RECORD, Job, Record, Run
 from benchmarks.results.tables import TABLES, Table
 from refexp import files
-from refexp.cli.process import run_process
+from refexp.cli.process import reuse_freed_memory, run_process
 from refexp_core.errors import InputError
 
 
@@ -46,7 +46,9 @@ def train_missing(
         return not done and job not in running.values()
 
     spawn = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(jobs, spawn, max_tasks_per_child=1) as pool:
+    with concurrent.futures.ProcessPoolExecutor(
+        jobs, spawn, reuse_freed_memory, max_tasks_per_child=1
+    ) as pool:
         while True:
             wanted = dict.fromkeys(job for table in tables for job in pages.needed(table, record))
             for job in list(filter(is_due, wanted))[: jobs - len(running)]:
