@@ -26,11 +26,13 @@ class Guess(NamedTuple):
         boxes: `[boxes, 4]`, best first. None if the file has null there.
         chosen: How many of the first boxes are its set; None if the model only ranks.
         text: The sentence, if the file has it.
+        correct: What `eval` made of the answer, if it wrote the file.
     """
 
     boxes: np.ndarray | None
     chosen: int | None
     text: Any
+    correct: Any = None
 
 
 def write_answers(path: Path, answers: Iterable[Answer], truth: Mapping[str, np.ndarray]) -> None:
@@ -71,7 +73,8 @@ def _guess(record: dict[str, Any]) -> Guess:
     text = record.get("expression")
     if "referents" in record:  # from `eval`, where the best box stands even if the set is empty
         best, chosen = [] if record["box"] is None else [record["box"]], record.get("boxes")
-        return Guess(_boxes(chosen or best), None if chosen is None else len(chosen), text)
+        size = None if chosen is None else len(chosen)
+        return Guess(_boxes(chosen or best), size, text, record.get("correct"))
     if record["boxes"] is None:
         return Guess(None, 0, text)
     return Guess(_boxes(record["boxes"]), len(record["boxes"]), text)

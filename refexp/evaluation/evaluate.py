@@ -141,12 +141,13 @@ class _Evaluation:
         if predictions:
             answer_files.write_answers(predictions, answers, self._truth)
         if report:
-            from refexp.evaluation.report import write_report  # imports matplotlib
+            from refexp.evaluation.cards import Cards  # imports matplotlib
+            from refexp.evaluation.report import write_report
 
             judged = [answer for answer in answers if answer.expression.has_target]
             predictor = Predictor(run, variables, answers_all=True)
             folder = reader.image_folder() if reader else Path()
-            write_report(report, summary, judged, self._truth, predictor, folder)
+            write_report(report, summary, judged, Cards(self._truth, predictor, folder))
         return summary
 
     def _setting(self) -> dict[str, Any]:

@@ -123,6 +123,10 @@ class _Judge:
         if missing := _missing(answers):
             message = "warning: %s has no answer for %d of %d expressions, which count as misses"
             logger.warning(message, path, missing, len(answers))
+        failed = {name for name, guess in guesses.items() if guess.correct is False}
+        if gained := sum(a.best_is_right for a in answers if a.expression.id in failed):
+            message = "%s: %d answers that eval counted as another object are right by their IoU"
+            logger.warning(message, path, gained)
         return answers
 
     def left_out(self, is_set: bool) -> dict[str, int]:

@@ -3,7 +3,6 @@
 import io
 import math
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from matplotlib.figure import Figure
 from refexp import files
 from refexp.explain import modules, reasoning, scores
 from refexp.explain.canvas import MUTED, Canvas, shortened
+from refexp.explain.panels import Boxes
 from refexp.files import CREATOR, figure_file
 from refexp.result import Result
 
@@ -27,8 +27,8 @@ _LOCK = threading.RLock()
 _NO_DATE = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 
 
-def draw(prediction: Result, truth: Sequence[int] = ()) -> Figure:
-    """The figure that suits the model. The objects in `truth` get a dashed green outline."""
+def draw(prediction: Result, truth: Boxes = ()) -> Figure:
+    """The figure that suits the model. The boxes in `truth` get a dashed green outline."""
     canvas = Canvas()
     if prediction.node_maps is not None:
         captions = [reasoning.draw(canvas, prediction, truth)]

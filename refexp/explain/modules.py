@@ -1,7 +1,5 @@
 """MGA-Net's figure: each module's words and weight, and the scores after each step."""
 
-from collections.abc import Sequence
-
 from refexp.explain import scores
 from refexp.explain.canvas import (
     ANSWER,
@@ -14,7 +12,7 @@ from refexp.explain.canvas import (
     line_width,
     tinted,
 )
-from refexp.explain.panels import Panels
+from refexp.explain.panels import Boxes, Panels
 from refexp.result import Result, softmax
 from refexp_core.text.tokens import END, START
 
@@ -30,7 +28,7 @@ _WIDTH = _COLUMNS * (_PANEL + _GAP) - _GAP
 _BAR_X, _WORDS_X = 1.35, 2.8
 
 
-def draw(canvas: Canvas, prediction: Result, truth: Sequence[int]) -> str:
+def draw(canvas: Canvas, prediction: Result, truth: Boxes) -> str:
     """Returns the caption."""
     y = scores.write_sentence(canvas, prediction, _WIDTH)
     y = _draw_modules(canvas, prediction, y + 0.2)
@@ -70,7 +68,7 @@ def _draw_modules(canvas: Canvas, prediction: Result, y: float) -> float:
     return y
 
 
-def _draw_steps(canvas: Canvas, prediction: Result, top: float, truth: Sequence[int]) -> None:
+def _draw_steps(canvas: Canvas, prediction: Result, top: float, truth: Boxes) -> None:
     panels = Panels(canvas, prediction.image, _PANEL, _PANEL)
     last = len(prediction.maps["step_scores"]) - 1
     for step, logits in enumerate(prediction.maps["step_scores"]):

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from PIL import Image
 
-from data_pipelines.boxes import pairwise_iou
+from data_pipelines.boxes import pairwise_iou, stack_boxes
 from refexp.explain.canvas import (
     GROUND,
     INK,
@@ -22,6 +22,8 @@ from refexp.explain.canvas import (
 )
 from refexp.result import EncodedImage
 from refexp_core.pixel_boxes import clip_boxes
+
+Boxes = Sequence[Sequence[float]] | np.ndarray  # each `(x, y, w, h)` in pixels
 
 _PIXELS_PER_INCH = 250
 _VEIL = 0.62  # how far towards white the picture fades where there is no attention
@@ -46,7 +48,8 @@ class Panels:
         scale = min(width / scene.width, height / scene.height)
         self._size = (scene.width * scale, scene.height * scale)
         self.width, self.height = max(self._size[0], 0.65 * width), self._size[1] + _STRIP
-        self._boxes = clip_boxes(scene.boxes, scene.width, scene.height).astype(float) * scale
+        self._scene, self._scale = scene, scale
+        self._boxes = self._scaled(scene.boxes)
         numbers = [(str(index),) for index in range(len(scene.boxes))]
         self._labels = (scene.labels or numbers) if len(numbers) <= _MOST_LABELLED else ()
         self._pixels = None
@@ -64,7 +67,7 @@ class Panels:
         colour: str,
         *,
         strengths: np.ndarray | None = None,
-        truth: Sequence[int] = (),
+        truth: Boxes = (),
     ) -> None:
         """Lights each object by its strength from 0 to 1, which is its value unless given."""
         canvas, x = self._canvas, x + (self.width - self._size[0]) / 2
@@ -88,8 +91,8 @@ class Panels:
                 canvas.box(*boxes[index], fill=fill, edge=to_rgba(colour, 0.75), line=0.8)
             else:
                 canvas.box(*boxes[index], fill=fill, edge=to_rgba(MUTED, 0.55), line=0.4)
-        for index in truth:
-            canvas.box(*_grown(boxes[index], 0.05), edge=TRUTH, line=1.6, style=(0, (2.2, 1.2)))
+        for box in self._scaled(truth) + np.array([x, y, 0, 0]):
+            canvas.box(*_grown(box, 0.05), edge=TRUTH, line=1.6, style=(0, (2.2, 1.2)))
 
         written = [i for i in order if i in chosen][:_MOST_CHOSEN] + others
         taken = _Taken()
@@ -105,6 +108,11 @@ class Panels:
         if not chosen:
             note = "none above 0.5" if others else "none" if len(boxes) else "no objects"
             canvas.pill(x + pill_size(note, 9)[0] / 2 + 0.06, y + 0.15, note, 9, colour)
+
+    def _scaled(self, boxes: Boxes) -> np.ndarray:
+        """In inches from the picture's corner."""
+        clipped = clip_boxes(stack_boxes(boxes), self._scene.width, self._scene.height)
+        return clipped.astype(float) * self._scale
 
     def _lit(self, pixels: np.ndarray, strengths: np.ndarray) -> np.ndarray:
         light = np.zeros(pixels.shape[:2], np.float32)

@@ -17,7 +17,7 @@ from refexp.explain.canvas import (
     tinted,
     wrapped,
 )
-from refexp.explain.panels import Panels
+from refexp.explain.panels import Boxes, Panels
 from refexp.result import Result
 from refexp_core.text.graph import Edge, LanguageGraph, Node, Ordinal
 
@@ -28,7 +28,7 @@ _TAG = 0.65  # the room beside the referent's title for the word "answer"
 _TITLE_SIZE, _RELATION_SIZE, _LEADING = 10.5, 9, 0.19
 
 
-def draw(canvas: Canvas, prediction: Result, truth: Sequence[int]) -> str:
+def draw(canvas: Canvas, prediction: Result, truth: Boxes) -> str:
     """Returns the caption."""
     _Drawing(canvas, prediction, truth).draw()
     if prediction.maps.get("sentence_weight"):
@@ -41,7 +41,7 @@ def draw(canvas: Canvas, prediction: Result, truth: Sequence[int]) -> str:
 
 
 class _Drawing:
-    def __init__(self, canvas: Canvas, prediction: Result, truth: Sequence[int]) -> None:
+    def __init__(self, canvas: Canvas, prediction: Result, truth: Boxes) -> None:
         assert prediction.graph is not None and prediction.node_maps is not None
         self.canvas, self.prediction, self.truth = canvas, prediction, truth
         self.graph, self.maps = prediction.graph, prediction.node_maps
@@ -73,15 +73,19 @@ class _Drawing:
             self._write_title(0, self.tops[0], [("answer", True)], ANSWER)
             scores.draw_answer(self.panels, 0, self.tops[0], self.prediction, self.truth)
         if self.prediction.maps.get("sentence_weight"):
-            self._draw_whole_sentence(self.tops[0] + self.panels.height + 0.25 + _LEADING)
+            self._draw_whole_sentence()
         for place in self.places:
             self._draw_node(place)
             self._draw_edges(place)
 
-    def _draw_whole_sentence(self, y: float) -> None:
+    def _draw_whole_sentence(self) -> None:
+        """Below the answer, or beside a small graph, where a second row would be mostly empty."""
+        x, y = 0.0, self.tops[0] + self.panels.height + 0.25 + _LEADING
+        if len(self.places) <= 2:
+            x, y = self.lefts[-1] + self.lefts[0], self.tops[0]
         values = self.prediction.maps["sentence"]
-        self._write_title(0, y, [("the sentence as a whole", True)], INK)
-        self.panels.draw(0, y, values, np.flatnonzero(values > 0.5).tolist(), INK)
+        self._write_title(x, y, [("the sentence as a whole", True)], INK)
+        self.panels.draw(x, y, values, np.flatnonzero(values > 0.5).tolist(), INK)
 
     def _write_sentence(self, width: float) -> float:
         words = _as_typed(self.graph.tokens, self.prediction.expression)

@@ -1,12 +1,10 @@
 """The answer alone: the figure of the baselines, which have no reasoning to show."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from data_pipelines.boxes import crop_corners
 from refexp.explain.canvas import ANSWER, GROUND, MUTED, RULE, Canvas, Word, shortened
-from refexp.explain.panels import Panels
+from refexp.explain.panels import Boxes, Panels
 from refexp.result import EncodedImage, Result
 from refexp_core.text.tokens import split_words
 
@@ -15,7 +13,7 @@ _WIDTH = 7.6
 _LEAST_BARS, _ROW, _THUMBNAIL = 5, 0.4, 0.34
 
 
-def draw(canvas: Canvas, prediction: Result, truth: Sequence[int]) -> str:
+def draw(canvas: Canvas, prediction: Result, truth: Boxes) -> str:
     """Returns the caption."""
     top = write_sentence(canvas, prediction, _WIDTH) + 0.15
     panels = Panels(canvas, prediction.image, 4.2, 3.6)
@@ -41,9 +39,7 @@ def write_sentence(canvas: Canvas, prediction: Result, width: float) -> float:
     return canvas.words(0, 0, words, SENTENCE_SIZE, width)
 
 
-def draw_answer(
-    panels: Panels, x: float, y: float, prediction: Result, truth: Sequence[int]
-) -> None:
+def draw_answer(panels: Panels, x: float, y: float, prediction: Result, truth: Boxes) -> None:
     values = prediction.probabilities
     strengths = values if prediction.is_set else values / values.max(initial=1e-9)
     panels.draw(x, y, values, prediction.answer, ANSWER, strengths=strengths, truth=truth)

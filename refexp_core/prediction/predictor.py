@@ -46,7 +46,7 @@ class BasePredictor(abc.ABC, Generic[R]):
 
     Args:
         model: The `model` section of the run's config.
-        answers_all: Whether it also takes sentences that the model misreads, as `eval` does.
+        answers_all: Whether it takes misread sentences too, as `eval` does, and logs no warning.
     """
 
     result_type: type[R]
@@ -161,7 +161,7 @@ class BasePredictor(abc.ABC, Generic[R]):
                     unknown_labels=_unknown(image.scene.labels, known.labels),
                 )
             )
-            if warning := predictions[-1].warning:
+            if not self._answers_all and (warning := predictions[-1].warning):
                 logger.warning("warning: %.80r: %s", text, warning)
         return predictions[0] if alone else predictions
 

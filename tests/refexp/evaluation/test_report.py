@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import refexp
-from refexp.evaluation import report
+from refexp.evaluation import cards, report
 from refexp_core.scene import Expression
 from tests.refexp.prediction.runs import picture_of, shapes_run
 
@@ -22,7 +22,15 @@ onload = () => {
   const texts = selector => all(selector).map(element => element.textContent);
   document.querySelector("pre").textContent = JSON.stringify({
     title: page.title, setting: texts("#setting dd"), accuracy: texts("#accuracy dd"),
-    categories: texts("td:first-child"), right: texts("#right q"), wrong: texts("#wrong q"),
+    categories: texts("#by-category td:first-child"), kinds: texts("#by-kind td:first-child"),
+    errors: all("details").map(d => [...d.querySelectorAll("q")].map(q => q.textContent)),
+    pictures: all("svg").map(svg => getComputedStyle(svg).backgroundImage.slice(0, 20)),
+    unfilled: all("img, svg").map(e =>
+      Math.round(e.parentNode.clientWidth - e.getBoundingClientRect().width)),
+    dead: all("a").filter(a => !page.querySelector(a.getAttribute("href"))).length,
+    filtered: all("input").map(button => (button.click(), [
+      button.id, all("#errors figure").filter(e => e.checkVisibility()).length])),
+    right: texts("#right q"), wrong: texts("#wrong q"),
     widths: all("img").map(image => image.naturalWidth), scripts: all("script").length,
     addresses: all("[src], [href]").map(e => (e.getAttribute("src") ?? e.getAttribute("href"))[0]),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
@@ -49,10 +57,11 @@ def test_a_browser_shows_accuracies_and_galleries_and_users_text_as_text(
 ):
     run, (scene, *_) = shapes_run(tmp_path_factory)
     image = picture_of(run, scene)
-    answer = refexp.load(run.folder).predict(image, "the cube", scene.boxes).answer
+    texts = ["the cube", "The left cube"]
+    answer, other = (p.answer for p in refexp.load(run.folder).predict(image, texts, scene.boxes))
     expressions = (
         Expression("right", "the cube", tuple(answer), "plain"),
-        Expression("wrong", "The cube", (1,) if answer == [0] else (0,), "plain"),
+        Expression("wrong", "The left cube", (1,) if other == [0] else (0,), "plain"),
         Expression(MARKUP, MARKUP, (0, 2), MARKUP),
     )
     scene = dataclasses.replace(scene, expressions=expressions, image=str(image))
@@ -60,12 +69,16 @@ def test_a_browser_shows_accuracies_and_galleries_and_users_text_as_text(
 
     page = in_chromium(tmp_path)
     assert page["title"] == "logic on in memory"
-    assert (
-        f"{summary['set_accuracy']:.1%} of 3, chance {summary['set_chance']:.1%}"
-        in page["accuracy"]
-    )
+    low, high = (100 * end for end in summary["set_interval"])
+    details = f"[{low:.1f}, {high:.1f}] of 3, chance {summary['set_chance']:.1%}"
+    assert f"{summary['set_accuracy']:.1%}{details}" in page["accuracy"]
     assert page["categories"] == [MARKUP, "plain"]
-    assert (page["right"], sorted(page["wrong"])) == (["the cube"], [MARKUP, "The cube"])
+    assert (page["right"], sorted(page["wrong"])) == (["the cube"], [MARKUP, "The left cube"])
+    assert page["errors"] == [[MARKUP], ["The left cube"]]
+    assert page["kinds"] == list(summary["by_kind"]) and "position" in page["kinds"]
+    assert (dict(page["filtered"])["kind-all"], dict(page["filtered"])["kind-position"]) == (2, 1)
+    assert page["pictures"] == ['url("data:image/jpeg'] * 2
+    assert (max(page["unfilled"]), page["dead"]) == (0, 0)
     assert len(page["widths"]) == 3 and min(page["widths"]) > 400
     assert (page["scripts"], page["overflow"], set(page["addresses"])) == (0, 0, {"#", "d"})
 
@@ -73,10 +86,13 @@ def test_a_browser_shows_accuracies_and_galleries_and_users_text_as_text(
 def test_the_page_names_the_data_and_shows_a_sample(tmp_path_factory, tmp_path, monkeypatch):
     run, _ = shapes_run(tmp_path_factory)
     monkeypatch.setattr(report, "GALLERY_SIZE", 1)
+    monkeypatch.setattr(cards, "MOST_PICTURES", 1)
     summary = refexp.evaluate(run.folder, report=tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     for name, value in {"dataset": "shapes", "split": "val", "features": "patch"}.items():
         assert f"<dt>{name}</dt><dd>{value}</dd>" in page
     for results in (summary, *summary["by_category"].values()):
         assert f"of {results['set_count']}, chance {results['set_chance']:.1%}" in page
-    assert 1 <= page.count("<figure>") <= 2
+    assert 1 <= page.count("<img") <= 2
+    errors = round((1 - summary["set_accuracy"]) * summary["set_count"])
+    assert page.count("<svg") == errors > 1 == page.count("background-image")

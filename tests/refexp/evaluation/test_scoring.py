@@ -92,6 +92,12 @@ def test_two_files_are_compared(score, tmp_path):
     assert against["p_value"] == 0.5  # two images
 
 
+def test_evals_best_box_counts_even_if_its_set_is_empty_or_it_is_another_object(score, caplog):
+    record = {"box": LEFT, "referents": [0], "correct": False, "boxes": []}
+    assert score(json.dumps({"0": record}))["accuracy"] == 0.25
+    assert "1 answers that eval counted as another object" in caplog.text
+
+
 def test_a_list_and_windows_text_read_the_same(score):
     records = [{"id": name, "boxes": boxes} for name, boxes in RIGHT_ANSWERS.items()]
     windows = "\ufeff" + "\r\n\r\n".join(map(json.dumps, records))
