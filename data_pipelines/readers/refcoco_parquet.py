@@ -136,7 +136,7 @@ class LmmsReader(_ParquetReader):
 
     @functools.cached_property
     def _files_by_split(self) -> dict[str, list[Path]]:
-        """RefCOCO's `val` there has 25,080 sentences, some of them the official `train`'s."""
+        """RefCOCO's `val` there has 8,811 objects, and the official one 3,811."""
         named, found = collections.defaultdict(list), {}
         for path in self._files:
             named[path.stem.partition("-")[0]].append(path)
