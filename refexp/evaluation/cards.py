@@ -29,7 +29,7 @@ MOST_PICTURES = 2_000  # about 25 MB. The errors of further images show their bo
 _THUMBNAIL = (360, 270)
 _NARROW = 6.5  # inches. Two such figures share a row
 _FIGURE_PIXELS, _LEAST_DPI = 1_600, 140  # across a whole row
-_LEGIBLE_DPI = 76  # a figure that would be shown smaller scrolls sideways
+_LEGIBLE_DPI = 72  # a figure that would be shown smaller scrolls sideways
 
 
 class Cards:
