@@ -24,8 +24,7 @@ onload = () => {
     title: page.title, setting: texts("#setting dd"), accuracy: texts("#accuracy dd"),
     categories: texts("#by-category td:first-child"), kinds: texts("#by-kind td:first-child"),
     errors: all("details").map(d => [...d.querySelectorAll("q")].map(q => q.textContent)),
-    unfilled: all("img, svg").map(e =>
-      Math.round(e.parentNode.clientWidth - e.getBoundingClientRect().width)),
+    unfilled: all("img, svg").map(e => e.parentNode.clientWidth - e.clientWidth),
     pictures: all("svg").map(svg => getComputedStyle(svg).backgroundImage.slice(0, 20)),
     dead: all("a").filter(a => !page.querySelector(a.getAttribute("href"))).length,
     filtered: all("input").map(button => (button.click(), [
