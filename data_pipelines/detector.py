@@ -3,9 +3,7 @@
 It runs in PyTorch through transformers, which the `detect` extra installs.
 """
 
-import contextlib
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +17,7 @@ from refexp_core.errors import InputError
 from refexp_core.pixel_boxes import clip_boxes
 from refexp_core.vision.detections import Detections, check_aspect
 
-DEFAULT_DETECTOR = "facebook/detr-resnet-50"
+DEFAULT_DETECTOR, THRESHOLD = "facebook/detr-resnet-50", 0.7
 
 _PREPROCESSOR = "preprocessor_config.json"
 _BLOCKS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
@@ -34,23 +32,36 @@ class Detector:
         threshold: The score that a box must pass.
     """
 
-    def __init__(self, name: str = DEFAULT_DETECTOR, threshold: float = 0.7) -> None:
+    def __init__(self, name: str = DEFAULT_DETECTOR, threshold: float = THRESHOLD) -> None:
         if not 0 <= threshold < 1:
             raise InputError(f"the detector's threshold must be from 0 to below 1, not {threshold}")
         self.threshold = threshold
         try:
             import torch  # noqa: F401 (transformers imports without it, and fails later)
             from transformers import DetrImageProcessorPil
+
+            from refexp_core.pytorch.networks import quiet_transformers
         except ImportError as error:
             raise InputError(
                 "detecting boxes needs PyTorch and transformers: "
                 'run pip install ".[detect]" in refexp\'s folder, or give the boxes'
             ) from error
         folder = hub.model_folder(name, [hub.CONFIG, _PREPROCESSOR, hub.WEIGHTS])
-        with _quiet_transformers():
-            self._model = _load_model(name, folder)
+        self.weights_file = folder / hub.WEIGHTS
+        with quiet_transformers():
+            self.model = _load_model(name, folder)
             with parsing(folder / _PREPROCESSOR):
                 self._processor = DetrImageProcessorPil.from_dict(read_json(folder / _PREPROCESSOR))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What an export must know to run `model` without transformers' processor."""
+        processor, names = self._processor, self.model.config.id2label
+        return {
+            "edges": [processor.size["shortest_edge"], processor.size["longest_edge"]],
+            "normalization": [list(processor.image_mean), list(processor.image_std)],
+            "classes": [names[i] for i in range(len(names))],
+        }
 
     def __call__(self, picture: Image.Image) -> Detections:
         """The objects in an RGB picture, as `read_image` gives it. There may be none."""
@@ -58,14 +69,14 @@ class Detector:
         width, height = picture.size
         inputs = self._processor(picture, return_tensors="pt")
         (found,) = self._processor.post_process_object_detection(
-            self._model(**inputs), self.threshold, [(height, width)]
+            self.model(**inputs), self.threshold, [(height, width)]
         )
         order = found["scores"].argsort(descending=True, stable=True)
         corners = found["boxes"][order].numpy()
         boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
         return Detections(
             boxes=clip_boxes(boxes, width, height),
-            classes=tuple(self._model.config.id2label[i] for i in found["labels"][order].tolist()),
+            classes=tuple(self.model.config.id2label[i] for i in found["labels"][order].tolist()),
             scores=found["scores"][order].numpy(),
         )
 
@@ -126,17 +137,3 @@ def _read_config(name: str, path: Path) -> Any:
             raise InputError(f"the backbone of {name} is not an undilated ResNet-50 or ResNet-101")
         config.backbone_config = ResNetConfig(depths=blocks)
     return config
-
-
-@contextlib.contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    from transformers.utils import logging
-
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)

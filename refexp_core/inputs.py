@@ -59,14 +59,7 @@ class InputMaker:
         return [Phraser.as_text(phrase) for phrase in wanted if phrase]
 
     def __call__(self, images: Sequence[Image]) -> dict[str, np.ndarray]:
-        batch = self.batch(images, pairs=False)
-        names: tuple[str, ...] = ("features", "boxes", "image_size", "object_mask", "image_index")
-        names += ("tokens", "attendable", "phrase_embeddings", "phrase_mask", "evidence")
-        inputs = {name: x for name in names if (x := getattr(batch, name)) is not None}
-        if batch.steps:
-            steps = batch.steps._asdict().items()
-            inputs |= {f"step_{name}": array for name, array in steps if array is not None}
-        return {name: np.ascontiguousarray(array) for name, array in inputs.items()}
+        return as_inputs(self.batch(images, pairs=False))
 
     def batch(self, images: Sequence[Image], *, pairs: bool) -> Batch:
         scenes = [self._scene(str(number), image) for number, image in enumerate(images)]
@@ -111,6 +104,16 @@ class InputMaker:
         else:
             check_features(scene, np.asarray(scene.features), self.preprocessor.feature_size)
         return scene
+
+
+def as_inputs(batch: Batch) -> dict[str, np.ndarray]:
+    names: tuple[str, ...] = ("features", "boxes", "image_size", "object_mask", "image_index")
+    names += ("tokens", "attendable", "phrase_embeddings", "phrase_mask", "evidence")
+    inputs = {name: x for name in names if (x := getattr(batch, name)) is not None}
+    if batch.steps:
+        steps = batch.steps._asdict().items()
+        inputs |= {f"step_{name}": array for name, array in steps if array is not None}
+    return {name: np.ascontiguousarray(array) for name, array in inputs.items()}
 
 
 def _given(image: Image, key: str, phrase: str, *shape: int) -> np.ndarray:

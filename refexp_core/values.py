@@ -46,6 +46,15 @@ def parsing(where: str | Path) -> Iterator[None]:
         raise InputError(f"{where} is malformed: {first_line(error)}") from error
 
 
+@contextlib.contextmanager
+def loading(name: str | Path) -> Iterator[None]:
+    """Blames a network's file or name. Each framework has many errors of its own for a bad one."""
+    try:
+        yield
+    except Exception as error:
+        raise InputError(f"cannot load {name}: {first_line(error)}") from error
+
+
 def as_text(value: Any) -> str:
     """`value` if it is a string that can be stored. For use under `parsing`."""
     if not isinstance(value, str):

@@ -1,6 +1,7 @@
 """OWL-ViT (Minderer et al., 2022): a box for each patch of an image, scored against any phrase."""
 
 import functools
+import inspect
 from collections.abc import Sequence
 
 import jax
@@ -34,6 +35,17 @@ class OwlViT(transformer.Pretrained, OwlViTBase):
             return _text_tower(self._text_weights, self._token_rows(_TEXT, ids), ids.argmax(1))
 
         return self._encode_phrases(embed, self.tokenize(phrases))
+
+    def networks(self) -> dict[str, transformer.Network]:
+        """For an export. They lack `jit`, whose options only an outermost function may have."""
+
+        def embed(held: tuple[Weights, Array], ids: Array) -> Array:
+            return inspect.unwrap(_text_tower)(held[0], held[1][ids], ids.argmax(1))
+
+        return {
+            "owlvit_image": (inspect.unwrap(_image_tower), self._image_weights),
+            "owlvit_text": (embed, (self._text_weights, self._token_table(_TEXT))),
+        }
 
     @functools.cached_property
     def _image_weights(self) -> Weights:

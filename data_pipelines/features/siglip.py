@@ -1,6 +1,7 @@
 """SigLIP 2 (Tschannen et al., 2025): embeddings of an image's regions and of phrases."""
 
 import functools
+import inspect
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -51,6 +52,16 @@ class SigLIP(transformer.Pretrained, SigLIPBase):
             return _text_tower(self._text_weights, self._token_rows(_TEXT, ids))
 
         return self._encode_phrases(embed, self.tokenize(phrases))
+
+    def networks(self) -> dict[str, transformer.Network]:
+        """For an export. They lack `jit`, whose options only an outermost function may have."""
+        image, pool, text = map(inspect.unwrap, (_image_tower, _pool, _text_tower))
+        held = self._text_weights, self._token_table(_TEXT)
+        return {
+            "siglip_image": (image, self._image_weights),
+            "siglip_regions": (pool, self._head),
+            "siglip_text": (lambda held, ids: text(held[0], held[1][ids]), held),
+        }
 
     @functools.cached_property
     def _image_weights(self) -> Weights:

@@ -30,6 +30,7 @@ _FEW_ROWS, _MANY_PHRASES = 64, 32
 _FORMAT = 1  # of the converted weights
 
 Weights = dict[str, Any]
+Network = tuple[Callable[..., Any], Any]  # a function of some weights and its inputs; the weights
 States = Float[Array, "batch tokens width"]
 
 # XLA uses only half of an AVX-512 register unless it is told otherwise.
@@ -205,6 +206,10 @@ class Pretrained:
         with self._open() as file:
             table = file.get_slice(f"{prefix}embeddings.token_embedding.weight")
             return np.concatenate([table[i : i + 1] for i in distinct.tolist()])[places]
+
+    def _token_table(self, prefix: str) -> np.ndarray:
+        with self._open() as file:
+            return file.get_tensor(f"{prefix}embeddings.token_embedding.weight")
 
     def _converted(self, file: str, part: list[Any], convert: Callable[[Path], None]) -> Path:
         """The cache's folder for a part of one of the model's files. `convert` fills it once."""

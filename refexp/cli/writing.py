@@ -38,6 +38,12 @@ EXPORT = Command(
             "format", "NAME", "safetensors, torch, onnx, stablehlo or saved_model.", required=True
         ),
         Flag("output", "DIR", "A new folder.", required=True),
+        Flag(
+            "start",
+            "INPUT",
+            "What torch and onnx start from: picture (the usual), boxes (they hold no detector) "
+            "or features (nor an encoder).",
+        ),
         CODE,
     ],
 )

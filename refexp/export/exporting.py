@@ -2,9 +2,9 @@
 
 import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -12,12 +12,15 @@ import numpy as np
 from refexp import files, weights
 from refexp.config import without_paths
 from refexp.devices import keep_compiled_code
-from refexp.export import bundle, formats, signature
+from refexp.export import bundle, formats, readme, signature
+from refexp.export.front_end import STARTS, FrontEnd
 from refexp.run import BUNDLED, Run
 from refexp_core.embeddings import EVIDENCE
 from refexp_core.errors import InputError, local_path
+from refexp_core.exported.runtimes import RUNTIMES
 from refexp_core.inputs import Image, InputMaker
 from refexp_core.layers import MASKED
+from refexp_core.prediction.predictor import Abilities
 from refexp_core.text.constructions import negation_in
 
 logger = logging.getLogger(__name__)
@@ -45,6 +48,7 @@ def export_run(
     output: str | Path = "export",
     *,
     checkpoint: str | int = "best",
+    start: str = "",
 ) -> dict[str, Any]:
     """Writes a run's model to a new folder, checks it, and returns what `refexp export` prints.
 
@@ -53,17 +57,27 @@ def export_run(
         format: `safetensors`, `torch`, `onnx`, `stablehlo` or `saved_model`.
         output: The folder to make.
         checkpoint: `best`, `latest` or a step.
+        start: What `torch` and `onnx` start from, which is usually the `picture`. With `boxes`
+            they hold no detector, and with `features` no encoder either.
     """
+    if start not in ("", *STARTS):
+        raise InputError(f"unknown start {start!r}; choose from {', '.join(STARTS)}")
     run = Run.open(workdir)
     step = run.checkpoints.find(checkpoint)
     keep_compiled_code()
 
     with files.new_folder(output) as folder:
-        target = formats.load(format)
+        target, predicts = formats.load(format), format in RUNTIMES
         variables = run.variables(step)
-        bundle.write_settings(run, folder, format, step)
-        bundle.write_readme(run, folder, format, target.USAGE)
+        front = FrontEnd.of(run, start) if predicts else FrontEnd(run)
+        if front.start == "features" and start not in ("", "features"):
+            why = "refexp did not compute the run's" if predicts else f"{format} starts from"
+            raise InputError(f"the export cannot start from the {start}, since {why} features")
+        more = front.facts() | {"abilities": Abilities.of(run.model)._asdict()} if predicts else {}
+        bundle.write_settings(run, folder, format, step, more)
+        readme.write_readme(front, folder, format, target.USAGE)
         bundle.copy_code(folder, format)
+        target.write(run, variables, folder)
 
         images, more_images = _made_up_images(run)
         inputs, more_inputs = map(InputMaker.open(folder), (images, more_images))
@@ -72,15 +86,17 @@ def export_run(
         outputs = {name: array[:expressions, :objects] for name, array in expected.items()}
         files.write_json(folder / "example.json", images)
         np.savez(folder / "example.npz", allow_pickle=False, **inputs, **outputs)
+        difference = _checked_difference(target.load(folder)(more_inputs), expected, format)
 
-        target.write(run, variables, folder, inputs)
+        networks = {}
+        if front.kind != "given":
+            front.write_text_files(folder)
+            cast(formats.PictureFormat, target).write_networks(front, folder)
+            networks = front.check(folder)
         weights.record_checksums(folder)
-        # On other sizes than the example's, which a trace may have fixed.
-        scores = np.asarray(target.load(folder)(more_inputs)["scores"])
-        difference = _checked_difference(scores, expected["scores"], format)
 
     features = without_paths(run.config).data.features
-    if features != run.config.data.features:
+    if features != run.config.data.features and front.kind == "given":
         logger.warning(
             f"the features come from {features}, which the export names but does not hold"
         )
@@ -89,18 +105,31 @@ def export_run(
         "format": format,
         "model": run.config.model.name,
         "step": step,
+        "start": front.start,
         "largest_difference": difference,
+        **({"network_differences": networks} if networks else {}),
     }
 
 
-def _checked_difference(scores: np.ndarray, wanted: np.ndarray, format: str) -> float:
-    difference = float(np.abs(scores - wanted).max()) if scores.shape == wanted.shape else np.inf
-    limit = TOLERANCE * np.abs(wanted[wanted != MASKED]).max(initial=1)
-    if not difference <= limit:  # also where it is NaN
-        raise InputError(
-            f"the scores in {format} differ from JAX's by {difference:.2g}, and the limit is "
-            f"{limit:.2g}; nothing was written"
-        )
+def _checked_difference(
+    found: Mapping[str, Any], expected: Mapping[str, Any], format: str
+) -> float:
+    """That of the scores. The logits of sure answers are ill-conditioned, so they are squashed."""
+
+    def checked(name: str, squash: Callable[[np.ndarray], np.ndarray], limit: float) -> float:
+        ours, theirs = (squash(np.asarray(outputs[name])) for outputs in (found, expected))
+        difference = float(np.abs(ours - theirs).max()) if ours.shape == theirs.shape else np.inf
+        if not difference <= limit:  # also where it is NaN
+            raise InputError(
+                f"the {name} in {format} differ from JAX's by {difference:.2g}, and the limit is "
+                f"{limit:.2g}; nothing was written"
+            )
+        return difference
+
+    scores = expected["scores"]
+    limit = TOLERANCE * np.abs(scores[scores != MASKED]).max(initial=1)
+    difference = checked("scores", np.asarray, limit)
+    checked("logits", np.tanh, 100 * limit)
     return difference
 
 
@@ -111,6 +140,11 @@ def _made_up_images(run: Run) -> tuple[list[Image], list[Image]]:
     """
     random = np.random.default_rng(0)
 
+    def numbers(random: np.random.Generator, *shape: int) -> Any:
+        # On rows far longer than unit embeddings, `open_logic` would score every object 0.
+        low, high = (-0.06, 0.06) if run.preprocessor.phraser.visual else (0, 1)
+        return random.uniform(low, high, shape).round(2).tolist()
+
     def image(objects: int, *expressions: str) -> Image:
         corners, sides = (
             random.integers(0, 220, (objects, 2)),
@@ -118,11 +152,7 @@ def _made_up_images(run: Run) -> tuple[list[Image], list[Image]]:
         )
         described: dict[str, Any]
         if run.preprocessor.labels is None:
-            described = {
-                "features": random.random((objects, run.preprocessor.feature_size))
-                .round(2)
-                .tolist()
-            }
+            described = {"features": numbers(random, objects, run.preprocessor.feature_size)}
         else:
             known = [name for name in run.preprocessor.labels.names if not name.startswith("<")]
             described = {"labels": random.choice(known or [""], (objects, 3)).tolist()}
@@ -130,12 +160,12 @@ def _made_up_images(run: Run) -> tuple[list[Image], list[Image]]:
         if size := run.preprocessor.phrase_size:
             texts = InputMaker(run.preprocessor).phrases(expressions)
             described["phrase_embeddings"] = {
-                text: np.random.default_rng(list(text.encode())).random(size).round(2).tolist()
-                for text in texts
+                text: numbers(np.random.default_rng(list(text.encode())), size) for text in texts
             }
             if run.preprocessor.phraser.visual:
                 described["evidence"] = {
-                    text: random.random((objects, EVIDENCE)).round(2).tolist() for text in texts
+                    text: random.normal(1, 1, (objects, EVIDENCE)).round(2).tolist()
+                    for text in texts
                 }
         return {"size": [480, 320], "boxes": boxes, **described, "expressions": list(expressions)}
 

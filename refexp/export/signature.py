@@ -73,14 +73,14 @@ def input_specs(run: Run) -> dict[str, Spec]:
     )
 
 
-def open_inputs(run: Run) -> dict[str, jax.ShapeDtypeStruct]:
-    """The inputs with symbolic sizes."""
+def open_arrays(specs: Mapping[str, Spec]) -> dict[str, jax.ShapeDtypeStruct]:
+    """Stand-ins with symbolic sizes."""
     scope = jax.export.SymbolicScope()
     return {
         name: jax.ShapeDtypeStruct(
             jax.export.symbolic_shape(spec.open_shape(), scope=scope), spec.dtype
         )
-        for name, spec in input_specs(run).items()
+        for name, spec in specs.items()
     }
 
 

@@ -9,12 +9,14 @@ import torch
 from .layers import Model
 from .logic import SGMNLogic
 from .mganet import MGANet
+from .open_logic import OpenLogic
 from .sgmn import CNN, CNNLSTM, SGMN
 
 MODELS: dict[str, type[Model]] = {
     "mganet": MGANet,
     "sgmn": SGMN,
     "logic": SGMNLogic,
+    "open_logic": OpenLogic,
     "cnn": CNN,
     "cnn_lstm": CNNLSTM,
 }

@@ -41,7 +41,7 @@ class Rows:
     def unpack(self, rows: Tensor) -> Tensor:
         """The rows in their places. Padding is zero."""
         flat = rows.new_zeros(self.mask.flatten().shape[0], *rows.shape[1:])
-        flat = flat.index_put_((self._source,), rows)  # a traced `flat[...] =` can fix the size
+        flat[self._source] = rows
         return flat.reshape(*self.mask.shape, *rows.shape[1:])
 
 

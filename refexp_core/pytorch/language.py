@@ -29,7 +29,7 @@ class BiLSTM(nn.LSTM):
         """`index`, `[phrases, length]`, gives each token's row in `vectors`."""
         lengths, width = mask.sum(1), self.hidden_size
         words = functional.embedding(index, vectors) * mask[..., None]
-        if words.is_cpu and not torch.jit.is_tracing():
+        if words.is_cpu:
             packed = rnn.pack_padded_sequence(index, lengths, True, enforce_sorted=False)
             states = self._on_cpu(Repeated(vectors, packed.data), packed.batch_sizes.tolist())
             packed = packed._replace(data=states)

@@ -38,11 +38,12 @@ class Model(nn.Module):
         }
         batch = SimpleNamespace(**tensors)
         graph = ExpressionGraph(batch, self.uses_pairs)
-        outputs = self.score_objects(graph, Phrases(batch))
-        return Output(*(x.masked_fill(~graph.nodes.mask, MASKED) for x in outputs))
+        output, padding = self.score_objects(graph, Phrases(batch)), ~graph.nodes.mask
+        scores, logits = (x.masked_fill(padding, MASKED) for x in output[:2])
+        return output._replace(scores=scores, logits=logits)
 
-    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
-        """The scores and the logits, with anything in the padding."""
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> Any:
+        """An `Output` or a named tuple that begins like it, with anything in the padding."""
         raise NotImplementedError
 
     def loss(self, output: Output, referents: Tensor) -> Tensor:
@@ -124,6 +125,13 @@ class Scale(nn.Module):
         return unit_length(x) * self.weight
 
 
-def by_step(*tensors: Tensor) -> list[Tensor]:
-    """From `[rows, steps, ...]` to `[steps, rows, ...]`, with at least three axes."""
-    return [(x[..., None] if x.dim() == 2 else x).transpose(0, 1) for x in tensors]
+def step_inputs(batch: SimpleNamespace) -> dict[str, Tensor]:
+    """The inputs `step_*`, by the rest of their names."""
+    return {name[5:]: x for name, x in vars(batch).items() if name.startswith("step_")}
+
+
+def by_step(**tensors: Tensor) -> list[SimpleNamespace]:
+    """From `[rows, steps, ...]` to each step's `[rows, ...]`, with at least two axes."""
+    sliced = ((x[..., None] if x.dim() == 2 else x).unbind(1) for x in tensors.values())
+    steps = zip(*sliced, strict=True)
+    return [SimpleNamespace(**dict(zip(tensors, step, strict=True))) for step in steps]

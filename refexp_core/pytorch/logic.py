@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from .graph import ExpressionGraph, Phrases, Rows, centres, take
 from .language import PhraseEncoder
-from .layers import MASKED, Linear, Model, Output, by_step
+from .layers import MASKED, Linear, Model, Output, by_step, step_inputs
 from .logic_rules import execute
 from .logic_scene import SceneEncoder, box_geometry
 
@@ -75,64 +75,101 @@ class AttendEdge(nn.Module):
         return rows.unpack(logits.sigmoid())
 
 
-def _steps(batch: SimpleNamespace, like: Tensor) -> list[Tensor]:
-    """The steps as `execute` takes them. A run has no input for a rule that it lacks."""
-    steps = [batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity]
-    steps += [batch.step_either, batch.step_rank.to(like)]
-    never = torch.zeros_like(batch.step_mask)
-    steps += [getattr(batch, f"step_{name}", never) for name in ("negated", "anchor", "middle")]
-    return [*steps, getattr(batch, "step_second", torch.full_like(batch.step_source, -1))]
+def edge_objects(phrases: Tensor, source: Tensor) -> Tensor:
+    """The phrase of each edge's object."""
+    expression = torch.arange(source.shape[0], device=source.device)[:, None]
+    return phrases[:, :, NODE][expression, source.long().clamp(min=0)]
 
 
-class SGMNLogic(Model):
+class GraphFollower(Model):
+    """Encodes the steps' phrases and executes the graph. A subclass scores the nodes."""
+
     uses_pairs = True
 
-    def __init__(self, config: SimpleNamespace) -> None:
+    def __init__(self, config: SimpleNamespace, roles: int) -> None:
         super().__init__(config)
         size = config.embedding_size + 2 * config.lstm_size
-        self.roles = 3 + (config.phrasing == "parts_and_sentence")
-        self.scene, self.encoder = SceneEncoder(config), PhraseEncoder(config)
-        self.dropout = nn.Dropout(config.dropout)
+        self.roles, self.phrase_size = roles, size
+        self.encoder, self.dropout = PhraseEncoder(config), nn.Dropout(config.dropout)
         direct = config.direct_geometry
-        object_size = config.width + 15 * direct
-        if config.color_features:
-            self.attend_words = AttendWords(config.embedding_size, object_size, config.width)
-        else:
-            self.attend_node = AttendNode(size, object_size)
         self.attend_relation = AttendEdge(size, config.edge_size + 15 * direct, bias=True)
         self.attend_order = AttendEdge(size, config.edge_size + 8 * direct, bias=False)
         if config.gates:
             self.trust_edge, self.trust_ordinal = Linear(2 * size, 1), nn.Linear(size, 1)
         self.nearness = nn.Linear(size, 1) if "anchor" in config.rules else None
         self.flanking = nn.Linear(size, 5) if "between" in config.rules else None
-        if self.roles > SENTENCE:
-            self.attend_sentence = AttendNode(size, object_size)
-        self.execute = execute  # an ONNX export puts its script here
 
-    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+    def _by_role(self, x: Tensor) -> Tensor:
+        """From `[expressions, phrases, ...]` to `[expressions, steps, roles, ...]`."""
+        return x.unflatten(1, (x.shape[1] // self.roles, self.roles))
+
+    def _encode_phrases(self, phrases: Phrases) -> Tensor:
+        """`[expressions, steps, roles, size]`: the words' sum beside the BiLSTM's state."""
+        encoding = self.encoder(phrases)
+        whole = self.dropout(0.3 * torch.cat([encoding.words.sum(1), encoding.whole], 1))
+        return self._by_role(phrases.rows.unpack(whole))
+
+    def _follow(
+        self,
+        node: Tensor,
+        phrases: Tensor,
+        edges: Tensor,
+        geometry: Tensor,
+        graph: ExpressionGraph,
+        **more: Tensor,
+    ) -> Tensor:
+        """The referent's probabilities, `[nodes, 1]`. `more` goes to `execute` for each step."""
         batch, nodes = graph.batch, graph.nodes
-        objects, edges, geometry, *colors = self.scene(graph.images)
-        encoded = self._encode_phrases(phrases)
+        wordless = self._by_role(batch.tokens)[:, :, NODE, 0] == 0
+        node = node.masked_fill(nodes.broadcast(wordless), 1)  # such as a union
+        related = batch.step_mask & (batch.step_source >= 0) & ~batch.step_identity
+        gamma = self.attend_relation(phrases[:, :, RELATION], related, edges, graph)
+        lead = geometry - graph.images.reverse(geometry)  # before_ij = sigmoid(z_ij - z_ji)
+        before = self.attend_order(phrases[:, :, DIRECTION], batch.step_rank.any(2), lead, graph)
 
+        steps = step_inputs(batch) | more | {"rank": batch.step_rank.to(node)}
+        steps["trust_edge"], steps["trust_ordinal"] = self._trust(phrases, batch.step_source)
+        if self.nearness:
+            steps["nearness"] = 4 * self.nearness(phrases[:, :, DIRECTION])
+        if self.flanking:
+            steps["flanking"] = 4 * self.flanking(phrases[:, :, RELATION])
+        steps = {name: nodes.broadcast(x) for name, x in steps.items()}
+        centre = take(centres(graph.images.boxes), graph.image_nodes)
+        offsets = nodes.broadcast(nodes.unpack(centre)) - centre[:, None]
+        per_step = by_step(node=node, gamma=gamma, before=before, **steps)
+        return execute(graph, offsets, per_step)
+
+    def _trust(self, phrases: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
+        """For each step's edge, from its relation and its object, and for its ordinal."""
+        if not self.config.gates:
+            certain = torch.ones_like(phrases[:, :, 0, 0])
+            return certain, certain
+        edge = self.trust_edge(phrases[:, :, RELATION], edge_objects(phrases, source))
+        ordinal = self.trust_ordinal(phrases[:, :, DIRECTION])
+        return (edge + 2).sigmoid(), (ordinal + 2).sigmoid()
+
+
+class SGMNLogic(GraphFollower):
+    def __init__(self, config: SimpleNamespace) -> None:
+        super().__init__(config, 3 + (config.phrasing == "parts_and_sentence"))
+        self.scene, object_size = SceneEncoder(config), config.width + 15 * config.direct_geometry
+        if config.color_features:
+            self.attend_words = AttendWords(config.embedding_size, object_size, config.width)
+        else:
+            self.attend_node = AttendNode(self.phrase_size, object_size)
+        if self.roles > SENTENCE:
+            self.attend_sentence = AttendNode(self.phrase_size, object_size)
+
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> Output:
+        objects, edges, geometry, *colors = self.scene(graph.images)
+        nodes, encoded = graph.nodes, self._encode_phrases(phrases)
         if colors:
-            tokens = batch.tokens[:, NODE :: self.roles].long()
+            tokens = self._by_role(graph.batch.tokens)[:, :, NODE].long()
             words = self.encoder.embedding(tokens)
             node = self.attend_words(words, tokens != 0, objects, *colors, graph)
         else:
             node = self.attend_node(encoded[:, :, NODE], objects, graph).sigmoid()
-        wordless = batch.tokens[:, NODE :: self.roles, 0] == 0
-        node = node.masked_fill(nodes.broadcast(wordless), 1)  # such as a union
-        related = batch.step_mask & (batch.step_source >= 0) & ~batch.step_identity
-        gamma = self.attend_relation(encoded[:, :, RELATION], related, edges, graph)
-        lead = geometry - graph.images.reverse(geometry)  # before_ij = sigmoid(z_ij - z_ji)
-        before = self.attend_order(encoded[:, :, DIRECTION], batch.step_rank.any(2), lead, graph)
-
-        queries = (*self._trust(encoded, batch.step_source), *self._queries(encoded))
-        per_node = map(nodes.broadcast, (*queries, *_steps(batch, node)))
-        centre = take(centres(graph.images.boxes), graph.image_nodes)
-        offsets = nodes.broadcast(nodes.unpack(centre)) - centre[:, None]
-        scene = (graph.peers, graph.others.to(node), offsets)
-        p = self.execute(*scene, *by_step(node, gamma, before, *per_node))
+        p = self._follow(node, encoded, edges, geometry, graph)
 
         sets = self.config.answer == "set"
         logits = (p + 1e-12).log()
@@ -142,35 +179,10 @@ class SGMNLogic(Model):
             sentence = encoded[:, :, SENTENCE].sum(1, keepdim=True)  # one step holds it
             logits = logits + self.attend_sentence(sentence, objects, graph)
         logits = nodes.unpack(logits[:, 0]).masked_fill(~nodes.mask, MASKED)
-        return logits.sigmoid() if sets else logits.softmax(-1), logits
+        return Output(logits.sigmoid() if sets else logits.softmax(-1), logits)
 
     def loss(self, output: Output, referents: Tensor) -> Tensor:
         """Binary cross-entropy against the set of referents, or cross-entropy for a ranking."""
         if self.config.answer != "set":
             return super().loss(output, referents)
         return functional.softplus(torch.where(referents, -output.logits, output.logits)).sum(-1)
-
-    def _encode_phrases(self, phrases: Phrases) -> Tensor:
-        """`[expressions, steps, roles, size]`: the words' sum beside the BiLSTM's state."""
-        encoding = self.encoder(phrases)
-        whole = self.dropout(0.3 * torch.cat([encoding.words.sum(1), encoding.whole], 1))
-        whole = phrases.rows.unpack(whole)
-        return whole.reshape(whole.shape[0], -1, self.roles, int(whole.shape[2]))
-
-    def _queries(self, phrases: Tensor) -> tuple[Tensor, Tensor]:
-        """Those of "closest to" and of "between"; zeros where the run has no such rule."""
-        zeros = torch.zeros_like(phrases[:, :, NODE, :5])
-        nearness = self.nearness(phrases[:, :, DIRECTION]) if self.nearness else zeros[..., :1]
-        flanking = self.flanking(phrases[:, :, RELATION]) if self.flanking else zeros
-        return 4 * nearness, 4 * flanking
-
-    def _trust(self, phrases: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
-        """For each step's edge, from its relation and its object, and for its ordinal."""
-        if not self.config.gates:
-            certain = torch.ones_like(phrases[:, :, 0, 0])
-            return certain, certain
-        expression = torch.arange(source.shape[0], device=source.device)[:, None]
-        objects = phrases[:, :, NODE][expression, source.long().clamp(min=0)]
-        edge = self.trust_edge(phrases[:, :, RELATION], objects)
-        ordinal = self.trust_ordinal(phrases[:, :, DIRECTION])
-        return (edge + 2).sigmoid(), (ordinal + 2).sigmoid()

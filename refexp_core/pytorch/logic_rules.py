@@ -1,7 +1,11 @@
-"""SGMN-Logic's rules, in the part of Python that TorchScript compiles."""
+"""SGMN-Logic's rules. A map is `[nodes, 1]`, and `p_j` has a column for each other object."""
+
+from types import SimpleNamespace
 
 import torch
 from torch import Tensor
+
+from .graph import Graph, take
 
 
 def some(events: Tensor) -> Tensor:
@@ -54,66 +58,57 @@ def between(query: Tensor, offsets: Tensor, p_j: Tensor, q_j: Tensor) -> Tensor:
     return some(p_j * with_some_b)
 
 
-def for_each_j(p: Tensor, peers: Tensor) -> Tensor:
-    """From a map, `[nodes, 1]`, to that of each node's whole graph."""
-    return p.index_select(0, peers.flatten()).reshape_as(peers)
-
-
 def if_trusted(trust: Tensor, condition: Tensor) -> Tensor:
     """A condition holds anyway, as far as it is not trusted."""
     return trust * condition + (1 - trust)
 
 
-def execute(
-    peers: Tensor,
-    others: Tensor,
-    offsets: Tensor,
-    node: Tensor,
-    gamma: Tensor,
-    before: Tensor,
-    trust_edge: Tensor,
-    trust_ordinal: Tensor,
-    nearness: Tensor,
-    flanking: Tensor,
-    mask: Tensor,
-    source: Tensor,
-    continues: Tensor,
-    identity: Tensor,
-    either: Tensor,
-    rank: Tensor,
-    negated: Tensor,
-    anchor: Tensor,
-    from_middle: Tensor,
-    second: Tensor,
-) -> Tensor:
-    """The referent's probabilities. The arguments from `node` on are `[steps, nodes, _]`."""
-    places = torch.arange(node.size(0), device=node.device)[:, None, None]
-    maps = torch.zeros_like(node)
-    answer, merged = maps[0], maps[0]
-    for t in range(node.size(0)):
-        object_map = (maps * (places == source[t])).sum(0)
-        object_j = for_each_j(object_map, peers) * others
-        related = some(torch.where(anchor[t], object_j, gamma[t] * object_j))
-        if bool(second[t].max() >= 0):
-            second_j = for_each_j((maps * (places == second[t])).sum(0), peers) * others
-            flanked = between(flanking[t], offsets, object_j, second_j)
-            related = torch.where(second[t] >= 0, flanked, related)
-        related = torch.where(identity[t], object_map, related)
-        related = torch.where(negated[t], 1 - related, related)
-        new = if_trusted(trust_edge[t] * (source[t] >= 0), related)  # a leaf has no edge
-        joined = torch.where(either[t], merged + new - merged * new, merged * new)
-        merged = torch.where(continues[t], joined, new)
-        p = node[t] * merged
-        if bool(rank[t].sum() > 0):
-            order, p_j = before[t], for_each_j(p, peers) * others
-            if bool(anchor[t].any()):
-                distance = nearest((offsets * offsets).sum(2).sqrt(), object_j)
-                key = nearness[t] * distance.log1p()
-                order = torch.where(anchor[t], (key - for_each_j(key, peers)).sigmoid(), order)
-            selected, count = select(order, p_j, rank[t]), rank[t].sum(1, keepdim=True)
-            if bool(from_middle[t].any()):
-                selected = torch.where(from_middle[t], middle(order, p_j, count), selected)
-            p = p * if_trusted(trust_ordinal[t] * (count > 0), selected)
-        answer = torch.where(mask[t], p, answer)
-        maps = torch.where(places == t, answer, maps)
-    return answer
+def execute(graph: Graph, offsets: Tensor, steps: list[SimpleNamespace]) -> Tensor:
+    """The referent's probabilities.
+
+    A step has `[nodes, _]` for each input `step_*` and for each attention module's output. Those
+    of a rule that the run lacks are left out.
+    """
+
+    def for_each_j(p: Tensor) -> Tensor:
+        return take(p, graph.peers.flatten()).reshape_as(graph.peers) * graph.others
+
+    def completed_by(source: Tensor) -> Tensor:
+        return torch.cat(maps, 1).gather(1, source.long() + 1)
+
+    def edge(step: SimpleNamespace, p: Tensor, p_j: Tensor) -> Tensor:
+        anchor = getattr(step, "anchor", torch.zeros_like(step.mask))
+        related = some(torch.where(anchor, p_j, step.gamma * p_j))
+        if hasattr(step, "itself"):
+            related = related + (1 - related) * step.itself * ~anchor * p
+        if hasattr(step, "second") and (step.second >= 0).any():
+            flanked = between(step.flanking, offsets, p_j, for_each_j(completed_by(step.second)))
+            related = torch.where(step.second >= 0, flanked, related)
+        related = torch.where(step.identity, p, related)
+        if hasattr(step, "negated"):
+            related = torch.where(step.negated, 1 - related, related)
+        return if_trusted(step.trust_edge * (step.source >= 0), related)  # a leaf has no edge
+
+    def ordinal(step: SimpleNamespace, p_j: Tensor, anchor_j: Tensor) -> Tensor:
+        before = step.before
+        if hasattr(step, "anchor") and step.anchor.any():
+            key = step.nearness * nearest((offsets * offsets).sum(2).sqrt(), anchor_j).log1p()
+            before = torch.where(step.anchor, (key - for_each_j(key)).sigmoid(), before)
+        selected, count = select(before, p_j, step.rank), step.rank.sum(1, keepdim=True)
+        if hasattr(step, "middle") and step.middle.any():
+            selected = torch.where(step.middle, middle(before, p_j, count), selected)
+        return if_trusted(step.trust_ordinal * (count > 0), selected)
+
+    merged = torch.zeros_like(steps[0].node)
+    maps = [merged]  # the first stands for the source -1
+    for step in steps:
+        object_map = completed_by(step.source)
+        object_j = for_each_j(object_map)
+        new = edge(step, object_map, object_j)
+        joined = torch.where(step.either, merged + new - merged * new, merged * new)
+        merged = torch.where(step.continues, joined, new)
+        p = step.node * merged
+        if step.rank.any():
+            p = p * ordinal(step, for_each_j(p), object_j)
+        maps.append(torch.where(step.mask, p, maps[-1]))
+    return maps[-1]

@@ -138,7 +138,7 @@ class SceneEncoder(nn.Module):
     def forward(self, images: ImageGraph) -> tuple[Tensor, ...]:
         place, covering = box_geometry(images), overlap(images)
         features = self.dropout(images.features)
-        look = self.look(features[:, : self.form_size])
+        look = self._look(features)
         colors = [self.color(features[:, self.form_size :])] if self.color else []
         alone = look + self.place(place)
 
@@ -156,3 +156,6 @@ class SceneEncoder(nn.Module):
         if self.direct_geometry:
             objects, edges, geometry = with_measures(objects, edges, geometry, images)
         return objects, edges, geometry, *colors
+
+    def _look(self, features: Tensor) -> Tensor:
+        return self.look(features[:, : self.form_size])

@@ -4,11 +4,10 @@ from types import SimpleNamespace
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from .graph import ExpressionGraph, ImageGraph, Phrases, Repeated, Rows, relative_location, take
 from .language import BiLSTM, WordAttention
-from .layers import MLP, Linear, Model, masked_softmax, project
+from .layers import MLP, Linear, Model, Output, masked_softmax, project
 
 
 class LanguageAttention(nn.Module):
@@ -74,16 +73,6 @@ class ObjectModule(nn.Module):
         return self.match(s, x_hat, graph)
 
 
-class GRUCell(nn.GRUCell):
-    """Spelt out, since PyTorch's own cannot go to ONNX with open sizes."""
-
-    def forward(self, x: Tensor, state: Tensor) -> Tensor:  # type: ignore[override]
-        x_r, x_z, x_n = functional.linear(x, self.weight_ih, self.bias_ih).chunk(3, -1)
-        h_r, h_z, h_n = functional.linear(state, self.weight_hh, self.bias_hh).chunk(3, -1)
-        new = (x_n + (x_r + h_r).sigmoid() * h_n).tanh()
-        return new + (x_z + h_z).sigmoid() * (state - new)
-
-
 class RelationModule(nn.Module):
     """`rel_vis` or `rel_loc`: a gated graph neural network over an image's objects."""
 
@@ -92,7 +81,7 @@ class RelationModule(nn.Module):
         self.steps = config.steps
         self.attention = Attention(config.word_size, config.width, config.width)
         if config.steps:
-            self.gru = GRUCell(config.width, config.width)
+            self.gru = nn.GRUCell(config.width, config.width)
         self.match = Match(config.word_size, config.width, config.width)
 
     def forward(self, s: Tensor, e: Tensor, graph: ExpressionGraph) -> Tensor:
@@ -128,7 +117,7 @@ class MGANet(Model):
         if "rel_loc" in used:
             self.f_rel_loc, self.rel_loc = mlp(5 + size + 5), RelationModule(config)
 
-    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> Output:
         s, w = self.language(phrases)
         x = self._represent(graph.images)
         p = [
@@ -136,7 +125,7 @@ class MGANet(Model):
             for index, name in enumerate(self.config.modules)
         ]
         total = (w[..., None] * torch.stack(p, 1)).sum(1)  # eq. 12
-        return total, total
+        return Output(total, total)
 
     def _represent(self, images: ImageGraph) -> dict[str, Tensor]:
         """Each module's representation of the nodes or edges, shared by all expressions."""

@@ -16,7 +16,7 @@ from .graph import (
     take,
 )
 from .language import PhraseEncoder, WordAttention
-from .layers import MLP, Linear, Model, Scale, by_step, unit_length
+from .layers import MLP, Linear, Model, Output, Scale, by_step, step_inputs, unit_length
 
 LOOK, LOC, REL = range(3)  # the order of the word attentions and of β
 _FAR = 1e30
@@ -101,32 +101,19 @@ def merge(earlier: Tensor, new: Tensor, by: str) -> Tensor:
     return torch.max(earlier, new) if by == "max" else torch.min(earlier, new)
 
 
-def execute(
-    merge_by: str,
-    use_norm: bool,
-    neighbours: Tensor,
-    subject: Tensor,
-    beta_rel: Tensor,
-    gamma: Tensor,
-    mask: Tensor,
-    source: Tensor,
-    continues: Tensor,
-    identity: Tensor,
-) -> Tensor:
-    """The referent's map. The arguments from `subject` on lead with the step axis."""
-    places = torch.arange(subject.size(0), device=subject.device)[:, None, None]
-    maps = torch.zeros_like(subject)
-    answer, merged = maps[0], maps[0]
-    for t in range(subject.size(0)):
-        object_map = (maps * (places == source[t])).sum(0)  # zero for a leaf
+def execute(config: SimpleNamespace, neighbours: Tensor, steps: list[SimpleNamespace]) -> Tensor:
+    """The referent's map."""
+    merged = torch.zeros_like(steps[0].subject)
+    maps, expression = [merged], torch.arange(len(merged), device=merged.device)
+    for step in steps:
+        object_map = torch.stack(maps)[step.source[:, 0].long() + 1, expression]  # zero for a leaf
         nearby = object_map.gather(1, neighbours.flatten(1)).reshape_as(neighbours)
-        moved = (gamma[t] * nearby).sum(2)  # eq. 7
-        related = norm(torch.where(identity[t], object_map, moved), use_norm)
-        new = norm(subject[t] + beta_rel[t] * related, use_norm)  # eq. 2, 4
-        merged = torch.where(continues[t], merge(merged, new, merge_by), new)
-        answer = torch.where(mask[t], norm(merged, use_norm), answer)
-        maps = torch.where(places == t, answer, maps)
-    return answer
+        moved = (step.gamma * nearby).sum(2)  # eq. 7
+        related = norm(torch.where(step.identity, object_map, moved), config.norm)
+        new = norm(step.subject + step.beta_rel * related, config.norm)  # eq. 2, 4
+        merged = torch.where(step.continues, merge(merged, new, config.merge), new)
+        maps.append(torch.where(step.mask, norm(merged, config.norm), maps[-1]))
+    return maps[-1]
 
 
 class SGMN(Model):
@@ -140,10 +127,9 @@ class SGMN(Model):
             self.loc = AttendNode(config, 5, project=True)
         if config.transfer:
             self.relation = AttendRelation(config)
-        self.execute = execute  # an ONNX export puts its script here
         self.logit_scale = nn.Parameter(torch.tensor(20.0))
 
-    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> Output:
         batch, images, encoding = graph.batch, graph.images, self.encoder(phrases)
         v = self.attention(encoding, phrases)  # eq. 1, 3
         beta = phrases.rows.unpack(self.module_weights(encoding.whole).sigmoid())
@@ -163,11 +149,10 @@ class SGMN(Model):
             beta_rel = torch.zeros_like(beta[..., REL])
             gamma = beta_rel[..., None, None]
 
-        steps = (batch.step_mask, batch.step_source, batch.step_continues, batch.step_identity)
         neighbours = take(images.nodes.unpack(nearest), graph.image_index)
-        per_step = by_step(subject, beta_rel, gamma, *steps)
-        scores = self.execute(self.config.merge, self.config.norm, neighbours, *per_step)
-        return scores, scores * self.logit_scale
+        per_step = by_step(subject=subject, beta_rel=beta_rel, gamma=gamma, **step_inputs(batch))
+        scores = execute(self.config, neighbours, per_step)
+        return Output(scores, scores * self.logit_scale)
 
 
 class ObjectEncoder(nn.Module):
@@ -185,10 +170,10 @@ class CNN(Model):
         super().__init__(config)
         self.objects, self.score = ObjectEncoder(config), nn.Linear(config.width, 1)
 
-    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> Output:
         per_object = self.score(self.objects(graph.images))[:, 0]
         scores = take(graph.images.nodes.unpack(per_object), graph.image_index)
-        return scores, scores
+        return Output(scores, scores)
 
 
 class CNNLSTM(Model):
@@ -198,9 +183,9 @@ class CNNLSTM(Model):
         self.query = MLP(2 * config.lstm_size, config.width, config.dropout)
         self.logit_scale = nn.Parameter(torch.tensor(20.0))
 
-    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> tuple[Tensor, Tensor]:
+    def score_objects(self, graph: ExpressionGraph, phrases: Phrases) -> Output:
         query = unit_length(self.query(self.encoder(phrases).whole))
         objects = take(unit_length(self.objects(graph.images)), graph.image_nodes)
         products = objects * graph.nodes.broadcast(query)
         cosines = graph.nodes.unpack(products.sum(1))
-        return cosines, cosines * self.logit_scale
+        return Output(cosines, cosines * self.logit_scale)

@@ -110,6 +110,12 @@ def test_a_model_without_pytorch_modules_is_refused_by_that_export(folder):
     assert not (folder / "torch").exists()
 
 
+def test_a_model_of_ones_own_goes_to_onnx(folder):
+    flags = ["--code=mine.py", "--workdir=runs/bag", "--format=onnx", "--output=onnx"]
+    result = output(folder, "export", *flags)
+    assert result["start"] == "features" and result["largest_difference"] < 1e-4
+
+
 def test_a_model_on_embeddings_answers_to_words_that_it_never_saw(folder):
     flags = ["--code=mine.py", "--workdir=runs/nearest"]
     fields = ["data.source=DIR", "data.features=palette", "train.steps=2"]

@@ -21,7 +21,7 @@ from data_pipelines.features.resnet.weights import (
     normalization,
     weights_digest,
 )
-from data_pipelines.features.transformer import in_batches, on_cpu
+from data_pipelines.features.transformer import Network, in_batches, on_cpu
 from data_pipelines.settings import DataSettings
 from refexp_core.vision.resnet import preprocess, stride
 
@@ -107,10 +107,16 @@ class ResNetExtractor(Extractor):
         """The output of each stage in the settings, for one image."""
         return [maps[0] for maps in self._batch_maps(pixels[None])]
 
-    def _batch_maps(self, pixels: UInt8[np.ndarray, "images height width 3"]) -> list[Maps]:
+    def network(self) -> Network:
+        """From uint8 `[images, height, width, 3]` to the output of each stage in the settings."""
         network = ResNet(self.weights.depth, self.data.resnet.stages)
         mean, deviation = np.array(self.normalization, np.float32)
-        return _stage_maps(network, self.weights.params, pixels, mean, deviation)
+        function = functools.partial(_stage_maps, network, mean=mean, deviation=deviation)
+        return function, self.weights.params
+
+    def _batch_maps(self, pixels: UInt8[np.ndarray, "images height width 3"]) -> list[Maps]:
+        function, params = self.network()
+        return function(params, pixels)
 
 
 @jax.jit(static_argnums=0)

@@ -49,9 +49,13 @@ def load_weights(name: str, last_stage: int = STAGES[-1]) -> Weights:
     return Weights(depth, traverse_util.unflatten_dict(params))
 
 
+def weights_file(name: str) -> Path:
+    return _folder(name) / hub.WEIGHTS
+
+
 def weights_digest(name: str) -> str:
     """Identifies the weights wherever they lie."""
-    return content_hash(_folder(name) / hub.WEIGHTS)
+    return content_hash(weights_file(name))
 
 
 def normalization(name: str) -> list[list[float]]:

@@ -1,18 +1,15 @@
 """One module for each format, imported only when it is asked for."""
 
 import importlib
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 import numpy as np
 
+from refexp.export.front_end import FrontEnd
 from refexp.run import Run
 from refexp_core.errors import InputError
-
-# PyTorch's ONNX exporter warns about each packed LSTM, which it exports all the same.
-os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
 
 Inputs = Mapping[str, np.ndarray]
 Scorer = Callable[[Inputs], Mapping[str, Any]]
@@ -24,11 +21,18 @@ _EXTRAS = ("torch", "onnx")
 class Format(Protocol):
     USAGE: str  # code that gets `scores` from `inputs`, within the export's folder
 
-    def write(self, run: Run, variables: Any, folder: Path, example: Inputs) -> None:
+    def write(self, run: Run, variables: Any, folder: Path) -> None:
         """Adds the model to a folder that holds its settings already."""
 
     def load(self, folder: Path) -> Scorer:
         """The model that was written, in its own framework."""
+
+
+class PictureFormat(Format, Protocol):
+    """One that `refexp_portable.load` runs."""
+
+    def write_networks(self, front: FrontEnd, folder: Path) -> None:
+        """Adds the pretrained networks that the export does not merely name."""
 
 
 def load(name: str) -> Format:

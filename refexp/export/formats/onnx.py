@@ -1,122 +1,108 @@
-"""ONNX, traced from the PyTorch modules."""
+"""ONNX: the model and its encoder from their JAX code, and the detector from PyTorch's."""
 
-import contextlib
-import io
-import warnings
-from collections.abc import Iterator, Sequence
+import shutil
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import onnx
-import onnxruntime
-import torch
+import onnx_ir as ir
+import onnxruntime  # noqa: F401 (the check needs it, so its absence shows before the work)
 
-from refexp import weights
-from refexp.export import signature
-from refexp.export.formats import Inputs, Scorer
-from refexp.export.formats.torch import as_torch, require_modules
+from data_pipelines.features.resnet.network import channels
+from refexp import files, weights
+from refexp.export import signature, to_onnx
+from refexp.export.formats import Scorer
+from refexp.export.front_end import FrontEnd
+from refexp.export.signature import Spec
 from refexp.run import Run
-from refexp_core.pytorch import build_model
+from refexp_core.embeddings import OWLVIT, SIGLIP
+from refexp_core.errors import InputError
+from refexp_core.exported.runtimes import Onnx
+from refexp_core.exported.towers import REGIONS_AT_ONCE
+from refexp_core.vision.open_vocabulary.towers import OwlViTBase, SigLIPBase
 
 USAGE = """
 import onnxruntime
 
 [scores] = onnxruntime.InferenceSession("model.onnx").run(["scores"], inputs)
 """
-_OPSET = 17
 
 
-class _Positional(torch.nn.Module):
-    def __init__(self, model: torch.nn.Module, names: Sequence[str]) -> None:
-        super().__init__()
-        self.model, self.names = model, names
+def write(run: Run, variables: Any, folder: Path) -> None:
+    specs = signature.input_specs(run)
 
-    def forward(self, *arrays: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return tuple(self.model(dict(zip(self.names, arrays, strict=True))))
+    def model(variables: Any, *arrays: Any) -> tuple[Any, ...]:
+        batch = signature.as_batch(dict(zip(specs, arrays, strict=True)))
+        return tuple(signature.apply(run, variables, batch).values())
+
+    try:
+        converted = to_onnx.convert(model, variables, specs, signature.OUTPUTS)
+    except NotImplementedError as error:
+        raise InputError(
+            f"the model {run.config.model.name} uses {error}, which has no rule for ONNX here; "
+            "export it as safetensors, stablehlo or saved_model"
+        ) from None
+    ir.save(converted, folder / "model.onnx")
 
 
-def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
-    require_modules(run)
-    model, specs = build_model(folder), signature.input_specs(run)
-    model.load_state_dict(as_torch(weights.to_tensors(variables)))
-    content = io.BytesIO()
-    # Warnings about frozen sizes are left to the check, which runs a batch of other sizes.
-    with warnings.catch_warnings(action="ignore"), _exact_near_zero():
-        if hasattr(model, "execute"):  # tracing would unroll its loops; a script keeps them
-            model.execute = cast(Any, torch.jit.script(model.execute))
-        torch.onnx.export(
-            _Positional(model, list(specs)).eval(),
-            tuple(torch.tensor(example[name]) for name in specs),
-            content,  # type: ignore[arg-type]
-            input_names=list(specs),
-            output_names=list(signature.OUTPUTS),
-            dynamic_axes={name: _open_axes(spec) for name, spec in specs.items()},
-            opset_version=_OPSET,
-            dynamo=False,  # the TorchScript exporter turns packed LSTMs and loops into ONNX's own
-        )
-    proto = onnx.load_from_string(content.getvalue())
-    # Declared afresh: the exporter drops the inputs that this model happens not to read.
-    for declared, wanted in ((proto.graph.input, specs), (proto.graph.output, signature.OUTPUTS)):
-        del declared[:]
-        declared.extend(_declaration(name, spec) for name, spec in wanted.items())
-    onnx.checker.check_model(proto)
-    onnx.save(proto, folder / "model.onnx")
+def write_networks(front: FrontEnd, folder: Path) -> None:
+    networks, signatures = {}, _TOWERS
+    if front.kind == "siglip_owlvit":
+        networks = front.encoder.siglip.networks() | front.encoder.owlvit.networks()
+    if front.kind == "resnet":
+        networks = {"resnet": front.encoder.network()}
+        maps = {
+            f"stage_{i}": _floats(
+                1, f"rows_{i}", f"columns_{i}", channels(front.encoder.weights.depth, i)
+            )
+            for i in front.encoder.data.resnet.stages
+        }
+        signatures = {"resnet": (_pixels("height", "width"), maps)}
+    for name, (function, held) in networks.items():
+        model = to_onnx.convert(function, held, *signatures[name])
+        ir.save(model, folder / f"{name}.onnx", external_data=f"{name}.onnx.data")
+    if front.detector:
+        from refexp.export.formats.onnx_detector import detector_file  # imports PyTorch
+
+        file = detector_file(front.detector, front.run.config.data.cache_dir)
+        shutil.copyfile(file, folder / file.name)
 
 
 def load(folder: Path) -> Scorer:
-    session = onnxruntime.InferenceSession(
-        folder / "model.onnx", providers=["CPUExecutionProvider"]
-    )
-    return lambda inputs: dict(zip(signature.OUTPUTS, session.run(None, dict(inputs)), strict=True))
+    return Onnx(folder, files.read_json(folder / weights.FACTS)).model
 
 
-def _open_axes(spec: signature.Spec) -> dict[int, str]:
-    return {axis: size for axis, size in enumerate(spec.shape) if isinstance(size, str)}
+def _pixels(height: int | str, width: int | str) -> dict[str, Spec]:
+    return {"pixels": Spec("uint8", (1, height, width, 3), "RGB, not normalised.")}
 
 
-def _declaration(name: str, spec: signature.Spec) -> onnx.ValueInfoProto:
-    kind = {"float32": "FLOAT", "int32": "INT32", "bool": "BOOL"}[spec.dtype]
-    return onnx.helper.make_tensor_value_info(
-        name, getattr(onnx.TensorProto, kind), spec.shape, spec.meaning
-    )
+def _floats(*shape: int | str) -> Spec:
+    return Spec("float32", shape, "")
 
 
-@contextlib.contextmanager
-def _exact_near_zero() -> Iterator[None]:
-    """SGMN-Logic ranks tiny probabilities, which ONNX's usual forms of these round to zero."""
-    functions = {"aten::sigmoid": _sigmoid, "aten::log1p": _log1p, "aten::expm1": _expm1}
-    for name, function in functions.items():
-        torch.onnx.register_custom_op_symbolic(name, function, _OPSET)
-    try:
-        yield
-    finally:
-        for name in functions:
-            torch.onnx.unregister_custom_op_symbolic(name, _OPSET)
+def _text(tokens: int, size: int) -> tuple[dict[str, Spec], dict[str, Spec]]:
+    return {"tokens": Spec("int32", (1, tokens), "")}, {"embedding": _floats(1, size)}
 
 
-def _sigmoid(graph: Any, x: Any) -> Any:
-    exponential = graph.op("Exp", graph.op("Min", graph.op("Neg", x), _number(graph, 80)))
-    return graph.op("Reciprocal", graph.op("Add", exponential, _number(graph, 1)))
-
-
-def _log1p(graph: Any, x: Any) -> Any:
-    plain = graph.op("Log", graph.op("Add", x, _number(graph, 1)))
-    return _series_if_small(graph, x, [(-1) ** (n + 1) / n for n in range(1, 7)], plain)
-
-
-def _expm1(graph: Any, x: Any) -> Any:
-    plain = graph.op("Sub", graph.op("Exp", x), _number(graph, 1))
-    return _series_if_small(graph, x, [1, 1 / 2, 1 / 6, 1 / 24, 1 / 120], plain)
-
-
-def _series_if_small(graph: Any, x: Any, coefficients: Sequence[float], plain: Any) -> Any:
-    """`coefficients` are those of x, x², ..."""
-    series = _number(graph, 0)
-    for coefficient in reversed(coefficients):
-        series = graph.op("Mul", x, graph.op("Add", series, _number(graph, coefficient)))
-    small = graph.op("Less", graph.op("Abs", x), _number(graph, 0.1))
-    return graph.op("Where", small, series, plain)
-
-
-def _number(graph: Any, value: float) -> Any:
-    return graph.op("Constant", value_t=torch.tensor(value, dtype=torch.float32))
+_PATCHES, _BOXES = SigLIPBase.grid**2, OwlViTBase.grid**2
+# Each network's inputs and outputs.
+_TOWERS = {
+    "siglip_image": (
+        _pixels(*[SigLIPBase.image_size] * 2),
+        {"patches": _floats(1, _PATCHES, SIGLIP)},
+    ),
+    "siglip_regions": (
+        {"patches": _floats(_PATCHES, SIGLIP), "masks": _floats(REGIONS_AT_ONCE, _PATCHES)},
+        {"embeddings": _floats(REGIONS_AT_ONCE, SIGLIP)},
+    ),
+    "siglip_text": _text(SigLIPBase.tokens, SIGLIP),
+    "owlvit_image": (
+        _pixels(*[OwlViTBase.image_size] * 2),
+        {
+            "boxes": _floats(1, _BOXES, 4),
+            "embeddings": _floats(1, _BOXES, OWLVIT),
+            "shift": _floats(1, _BOXES),
+            "scale": _floats(1, _BOXES),
+        },
+    ),
+    "owlvit_text": _text(OwlViTBase.tokens, OWLVIT),
+}

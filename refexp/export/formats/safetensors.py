@@ -18,7 +18,7 @@ scores = load(".")(inputs)["scores"]
 """
 
 
-def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
+def write(run: Run, variables: Any, folder: Path) -> None:
     weights.write_safetensors(folder / weights.WEIGHTS, variables)
 
 

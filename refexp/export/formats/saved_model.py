@@ -20,7 +20,7 @@ scores = model.serve(inputs)["scores"].numpy()
 """
 
 
-def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
+def write(run: Run, variables: Any, folder: Path) -> None:
     from jax.experimental import jax2tf  # imports TensorFlow, which must be quieted first
 
     specs = signature.input_specs(run)

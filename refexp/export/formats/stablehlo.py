@@ -20,13 +20,13 @@ with open("model.jaxexport", "rb") as file:
 PLATFORMS = ("cpu", "cuda", "tpu")
 
 
-def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
+def write(run: Run, variables: Any, folder: Path) -> None:
     def model(inputs: Inputs) -> dict[str, jax.Array]:
         return signature.apply(run, variables, signature.as_batch(inputs))
 
     with without_source_locations():
         exported = jax.export.export(jax.jit(model), platforms=PLATFORMS)(
-            signature.open_inputs(run)
+            signature.open_arrays(signature.input_specs(run))
         )
     (folder / "model.jaxexport").write_bytes(exported.serialize())
 

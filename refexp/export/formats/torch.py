@@ -7,14 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 
-from refexp import weights
+from data_pipelines.detector import renamed_from_timm
+from data_pipelines.features.resnet import ResNetExtractor, network
+from data_pipelines.features.resnet.weights import weights_file
+from refexp import files, weights
 from refexp.export import authors
-from refexp.export.formats import Inputs, Scorer
+from refexp.export.formats import Scorer
+from refexp.export.front_end import FrontEnd
 from refexp.run import Run
 from refexp_core.errors import InputError
-from refexp_core.pytorch import MODELS, load_model
+from refexp_core.exported.runtimes import Torch
+from refexp_core.pytorch import MODELS
 
 USAGE = """
 from refexp_portable.pytorch import load_model
@@ -31,8 +37,12 @@ _NUMBERS: list[Any] = [
 ]
 
 
-def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
-    require_modules(run)
+def write(run: Run, variables: Any, folder: Path) -> None:
+    if run.config.model.name not in MODELS:
+        raise InputError(
+            f"the model {run.config.model.name} has no PyTorch modules, which the torch format "
+            "is made of; export it in another format"
+        )
     _save(as_torch(weights.to_tensors(variables)), folder / "model.pt")
     if authors.can_load(run):
         checkpoint = authors.to_checkpoint(run, variables)
@@ -42,17 +52,38 @@ def write(run: Run, variables: Any, folder: Path, example: Inputs) -> None:
         authors.write_vocabulary(run, folder / authors.VOCABULARY)
 
 
-def require_modules(run: Run) -> None:
-    if run.config.model.name not in MODELS:
-        raise InputError(
-            f"the model {run.config.model.name} has no PyTorch modules, which the torch and onnx "
-            "formats are made of; export it as safetensors, stablehlo or saved_model"
-        )
+def write_networks(front: FrontEnd, folder: Path) -> None:
+    """The towers are named at their revisions. These two have no pinned one, so they are held."""
+    from refexp_core.pytorch.networks import quiet_transformers  # imports transformers
+
+    networks = {"detector": front.detector.model} if front.detector else {}
+    if front.kind == "resnet":
+        networks["resnet"] = _resnet(front.encoder)
+    for name, module in networks.items():
+        with quiet_transformers():
+            module.save_pretrained(folder / name)
+
+
+def _resnet(encoder: ResNetExtractor) -> Any:
+    """transformers' modules with timm's weights, up to the last stage that is used.
+
+    timm's own modules would need torchvision, which works only beside one build of PyTorch.
+    """
+    from transformers import ResNetConfig, ResNetModel
+
+    depth, stages = encoder.weights.depth, range(1, max(encoder.data.resnet.stages) + 1)
+    config = ResNetConfig(
+        depths=list(network.BLOCKS_BY_DEPTH[depth][: len(stages)]),
+        hidden_sizes=[network.channels(depth, stage) for stage in stages],
+        layer_type="bottleneck" if network.has_bottlenecks(depth) else "basic",
+    )
+    model, tensors = ResNetModel(config), safetensors.torch.load_file(weights_file(encoder.name))
+    model.load_state_dict({renamed_from_timm(k): x for k, x in tensors.items()}, strict=False)
+    return model
 
 
 def load(folder: Path) -> Scorer:
-    model = load_model(folder)
-    return torch.no_grad()(lambda inputs: model(inputs)._asdict())
+    return Torch(folder, files.read_json(folder / weights.FACTS)).model
 
 
 def as_torch(arrays: weights.Tensors) -> dict[str, torch.Tensor]:

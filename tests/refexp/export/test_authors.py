@@ -66,7 +66,7 @@ def test_eval_gives_the_authors_scores(download, expected, name, tmp_path, capsy
 def test_an_export_gives_the_authors_their_files_back(download, tmp_path):
     state = download()
     refexp.import_run("best.pth", "run")
-    refexp.export_run("run", "torch", "out")
+    assert refexp.export_run("run", "torch", "out")["start"] == "features"
     exported = torch.load("out/best.pth", weights_only=True)["model_state_dict"]
     weights = {name: x for name, x in exported.items() if "num_batches" not in name}
     torch.testing.assert_close(weights, {name: state[name] for name in weights}, atol=0, rtol=0)

@@ -15,6 +15,7 @@ import safetensors.numpy
 import torch
 
 import refexp
+import refexp_core
 from refexp.cli.main import main
 from refexp.export import bundle, formats
 from refexp.run import Run
@@ -48,7 +49,7 @@ def logic(tmp_path_factory):
 
 
 def readme_code(folder):
-    return re.search(r"```python\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)[1]
+    return re.findall(r"```python\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)[-1]
 
 
 def assert_scores(scores, model):
@@ -218,6 +219,33 @@ def test_a_missing_extra_says_what_to_install(logic, monkeypatch, tmp_path, form
     with pytest.raises(InputError, match=rf"needs {package}: pip install 'refexp-jax\[{format}\]'"):
         refexp.export_run(logic.workdir, format, tmp_path / "new")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_export_carries_the_products_own_code(logic):
+    """Byte for byte, so none of it may name `refexp_core` in an import."""
+    copy, source = logic.export("torch") / bundle.PACKAGE, Path(refexp_core.__path__[0])
+    files = [file.relative_to(copy) for file in copy.rglob("*.py")]
+    assert Path("text/parser/__init__.py") in files
+    for file in files:
+        assert (copy / file).read_bytes() == (source / file).read_bytes()
+        absolute = r"(?m)^\s*(from|import) (refexp|data_pipelines)"
+        assert not re.search(absolute, (copy / file).read_text()), f"{file} must import relatively"
+
+
+def test_an_export_without_an_encoder_predicts_from_features(logic):
+    image, predictor = BATCHES[0][0], refexp_core.load(logic.export("onnx"))
+    size, text, boxes = tuple(image["size"]), image["expressions"][0], image["boxes"]
+    scores = predictor.predict(size, text, boxes, image["features"]).scores
+    np.testing.assert_allclose(scores, logic.scores[0][0, : len(boxes)], atol=1e-4)
+    with pytest.raises(InputError, match="holds no encoder"):
+        predictor.predict(size, text, boxes)
+
+
+def test_the_other_formats_say_that_they_start_at_encoded_inputs(logic):
+    folder = logic.export("safetensors")
+    assert "starts at encoded inputs" in (folder / "README.md").read_text()
+    with pytest.raises(InputError, match="safetensors, which starts at encoded inputs"):
+        refexp_core.load(folder)
 
 
 def test_an_unknown_format_lists_the_known(logic, tmp_path):
