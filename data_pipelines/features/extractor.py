@@ -51,7 +51,8 @@ class PixelFeatures(FeatureSource):
         if missing := [s.image for s in scenes if not (self.image_folder / s.image).exists()]:
             raise InputError(
                 f"{self.image_folder / missing[0]} does not exist ({len(missing):,} of "
-                f"{len(scenes):,} images are missing); data.images can name their folder"
+                f"{len(scenes):,} images are missing); data.images can name their folder "
+                "(--images in eval)"
             )
         stamps = [file_stamp(self.image_folder / scene.image) for scene in scenes]
         return [self.extractor.fingerprint, stamps, *user_source_hash(self.extractor)]

@@ -22,7 +22,6 @@ from refexp.evaluation.intervals import paired_test
 from refexp.evaluation.metrics import Answer
 from refexp_core.errors import InputError, local_path
 from refexp_core.scene import Expression, Scene
-from refexp_core.text.phrasing import key_of
 
 logger = logging.getLogger(__name__)
 
@@ -162,7 +161,7 @@ class _Judge:
             )
         for name, guess in guesses.items():
             text = self._examples[name][1].text
-            if isinstance(guess.text, str) and key_of(guess.text) != key_of(text):
+            if isinstance(guess.text, str) and _letters(guess.text) != _letters(text):
                 raise InputError(
                     f"{path} is about other data: its expression {name!r} is {guess.text!r:.60}, "
                     f"but that of {self._where} is {text!r:.60}"
@@ -185,6 +184,11 @@ class _Judge:
                     f"the boxes in {path} look like {reading}: read so, {most:,} of {count:,} are "
                     f"right, and otherwise {as_given:,}; give them as [x, y, w, h] in pixels"
                 )
+
+
+def _letters(text: str) -> str:
+    """What RefCOCO's two forms of a sentence, `raw` and `sent`, have in common."""
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _readings(box: np.ndarray, scene: Scene) -> dict[str, np.ndarray]:

@@ -98,6 +98,11 @@ def test_evals_best_box_counts_even_if_its_set_is_empty_or_it_is_another_object(
     assert "1 answers that eval counted as another object" in caplog.text
 
 
+def test_a_sentence_may_keep_its_capitals_and_punctuation(score):
+    record = {"id": 1, "boxes": [LEFT], "expression": "The RED cup!"}
+    assert score(json.dumps(record))["accuracy"] == 0.25
+
+
 def test_a_list_and_windows_text_read_the_same(score):
     records = [{"id": name, "boxes": boxes} for name, boxes in RIGHT_ANSWERS.items()]
     windows = "\ufeff" + "\r\n\r\n".join(map(json.dumps, records))
