@@ -48,8 +48,9 @@ class CustomReader(Reader):
         targets = dict(super().target_boxes(split))
         for name, rows in self._rows[split].items():
             image = self._coco.images[name]
-            for row in (row for row in rows if row.box):
-                targets[row.id] = clip_boxes(stack_boxes([row.box]), image.width, image.height)
+            for row in rows:
+                if row.box:
+                    targets[row.id] = clip_boxes(stack_boxes([row.box]), image.width, image.height)
         return targets
 
     def usual_image_folder(self) -> Path:

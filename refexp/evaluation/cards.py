@@ -42,7 +42,8 @@ class Cards:
     def embed_pictures(self, answers: Sequence[Answer]) -> Markup:
         """A style sheet that holds each picture once, however many cards show it."""
         scenes = {a.scene.image: a.scene for a in in_turn(answers) if self._has_picture(a.scene)}
-        shown, rules = list(scenes.values())[:MOST_PICTURES], []
+        shown = list(scenes.values())[:MOST_PICTURES]
+        rules: list[str] = []
         for scene in progress_bar("embedding pictures", len(shown), "image", iterable=shown):
             if picture := self._picture(scene):
                 picture.thumbnail(_THUMBNAIL)
