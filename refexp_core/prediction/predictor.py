@@ -206,11 +206,8 @@ class BasePredictor(abc.ABC, Generic[R]):
                 else f"{self._model_fields['name']} has none; the model logic has"
             )
             raise InputError(f"{reading.lack}, and would answer wrongly: {cause}")
-        if reading.stray_negation and not given:
-            raise InputError(
-                f"the parser cannot tell what {reading.stray_negation!r} denies here, and the "
-                "answer might be the opposite; write it as in 'the cats that are not on the bed'"
-            )
+        if not given and (refusal := reading.refusal):
+            raise InputError(refusal)
 
     def _answers(
         self, image: EncodedImage, read: Sequence[tuple[str, Reading]]

@@ -19,8 +19,8 @@ CONSTRUCTIONS = {
 # "Player no 5" and "no parking sign" deny nothing.
 _NEGATION = re.compile(
     r"(?<!\S)(not|no(?! [.\d]| parking| smoking| entry)|non|without|\w+n ' ?t|isnt|arent|neither"
-    r"|unless|except|excluding|other than|(apart|aside) from|never|nobody|non-\w+|cannot|cant|dont"
-    r"|doesnt|nothing(?! but)|none of|(all|(any|every)(thing|one|body)) but)(?!\S)"
+    r"|unless|except|exclud(ing|ed)|other than|(apart|aside) from|never|nobody|non-\w+|cannot|cant"
+    r"|dont|doesnt|nothing(?! but)|none of|(all|(any|every)(thing|one|body)) but)(?!\S)"
 )
 
 

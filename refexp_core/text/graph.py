@@ -9,6 +9,7 @@ from ..errors import MAX_EDGES, MAX_NODES, MAX_OBJECTS, MAX_TOKENS, InputError
 from .tokens import split_words
 
 _T = TypeVar("_T")
+NO_HEAD = "_"  # of a subject that the sentence leaves out, as in "behind the catcher"
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,9 +13,9 @@ from .constructions import (
     unparsed_negation,
     without_places,
 )
-from .graph import Edge, LanguageGraph
+from .graph import NO_HEAD, Edge, LanguageGraph
 from .parser import parse_or_none, single_node
-from .parser.doubts import doubts_about
+from .parser.doubts import doubts_about, fraction_in
 from .tokens import (
     END,
     START,
@@ -115,7 +115,8 @@ def _sentence(graph: LanguageGraph, step: Step) -> Phrase:
 
 
 def _head(graph: LanguageGraph, step: Step) -> Phrase:
-    return graph.nodes[step.node].head.split() if _sentence(graph, step) else []
+    head = graph.nodes[step.node].head
+    return head.split() if _sentence(graph, step) and head != NO_HEAD else []
 
 
 def _number(graph: LanguageGraph, step: Step) -> Phrase:
@@ -155,6 +156,18 @@ class Reading(NamedTuple):
         """What a message says of the missing rules; empty if none is."""
         names = [words for name, words in CONSTRUCTIONS.items() if name in self.lacking]
         return f"the run has no rule for {', nor for '.join(names)}" if names else ""
+
+    @property
+    def refusal(self) -> str:
+        """Why no answer to the parser's graph could be right; empty if one could."""
+        if self.stray_negation:
+            return (
+                f"the parser cannot tell what {self.stray_negation!r} denies here, and the "
+                "answer might be the opposite; write it as in 'the cats that are not on the bed'"
+            )
+        if fraction := self.graph and fraction_in(self.graph):
+            return f"{fraction!r} does not say which are meant; write it as in 'the two left cats'"
+        return ""
 
     @property
     def doubts(self) -> list[str]:

@@ -18,7 +18,16 @@ _TOKEN = re.compile(
 def split_words(text: str) -> list[str]:
     """Lower-case words and punctuation marks."""
     text = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
-    return text.split() if text.replace(" ", "").isalpha() else _TOKEN.findall(text)
+    pieces = text.split()
+    if "".join(pieces).isalpha():
+        return pieces
+    words = []
+    for piece in pieces:
+        if piece.isalpha():  # most are, and the pattern is slow
+            words.append(piece)
+        else:
+            words += _TOKEN.findall(piece)
+    return words
 
 
 def split_expression(text: str) -> list[str]:

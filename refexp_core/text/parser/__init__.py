@@ -45,12 +45,15 @@ def parse_or_none(text: str) -> LanguageGraph | None:
         split_adjectives(draft)
     if len(draft.mentions) == 1:
         return assemble(draft, tokens, referent)
-    _check_size(len(draft.mentions), len(draft.links))
+    if len(draft.mentions) > MAX_NODES or len(draft.links) > MAX_EDGES:
+        raise _too_large(len(draft.mentions))
     resolve_anaphora(draft)
     graph = assemble(draft, tokens, referent)
     draft.unlink()
-    _check_size(len(graph.nodes), len(graph.edges))
-    is_tree = builder.context.antecedent is None and len(graph.edges) < len(graph.nodes)
+    nodes, edges = len(graph.nodes), len(graph.edges)
+    if nodes > MAX_NODES or edges > MAX_EDGES:
+        raise _too_large(nodes)
+    is_tree = builder.context.antecedent is None and edges < nodes
     return graph if is_tree or _has_order(graph) else None
 
 
@@ -66,10 +69,9 @@ def _is_subject_left_out(draft: Draft) -> bool:
     return link.relation in lexicon.HAVING | lexicon.SHARPENED - {"next"}
 
 
-def _check_size(nodes: int, edges: int) -> None:
-    if nodes > MAX_NODES or edges > MAX_EDGES:
-        name, limit = ("nodes", MAX_NODES) if nodes > MAX_NODES else ("edges", MAX_EDGES)
-        raise InputError(f"the expression's graph has too many {name}; the limit is {limit}")
+def _too_large(nodes: int) -> InputError:
+    name, limit = ("nodes", MAX_NODES) if nodes > MAX_NODES else ("edges", MAX_EDGES)
+    return InputError(f"the expression's graph has too many {name}; the limit is {limit}")
 
 
 def _has_order(graph: LanguageGraph) -> bool:

@@ -1,4 +1,4 @@
-"""Makes nodes of the "non-" and the "or" among a mention's own words."""
+"""Makes nodes of the "non-", the "or" and the "and" among a mention's own words."""
 
 from ...errors import MAX_NODES
 from . import lexicon, tags
@@ -18,7 +18,7 @@ def split_adjectives(draft: Draft) -> None:
             return
         if tags.NON in draft.sentence.tags:
             _split_denials(draft, mention)
-        if len(mention.words) > 2:
+        if len(mention.words) > 2 and not _split_sides(draft, mention):
             _split_alternatives(draft, mention)
 
 
@@ -33,6 +33,21 @@ def _split_denials(draft: Draft, mention: Mention) -> None:
         link.negated = match[0].count(tags.NON) % 2 == 1
         end += match.string[end : end + 1] == tags.JOINER
         del mention.words[match.start() : end]
+
+
+def _split_sides(draft: Draft, mention: Mention) -> bool:
+    """Reads "between the red and blue balls" as between the red one and the blue one."""
+    link = mention.link
+    if link is None or link.second not in (None, mention) or mention.determiner != "the":
+        return False
+    first, joiner, second = (draft.sentence.words[i] for i in mention.words[:3])
+    is_pair = joiner == "and" and lexicon.are_rivals(first, second)
+    if not (is_pair and link.relation.endswith(lexicon.BETWEEN)):
+        return False
+    link.second = other = draft.new_mention()
+    other.words, other.head, other.noun = mention.words[2:], mention.head, mention.noun
+    del mention.words[1:3]
+    return True
 
 
 def _split_alternatives(draft: Draft, mention: Mention) -> None:

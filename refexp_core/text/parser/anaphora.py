@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from . import lexicon, ordinals, tags
-from .draft import Draft, Mention
+from .draft import Draft, Link, Mention
 
 _ANAPHORS = lexicon.ONES | lexicon.OTHERS
 
@@ -11,7 +11,12 @@ _ANAPHORS = lexicon.ONES | lexicon.OTHERS
 def resolve_anaphora(draft: Draft) -> None:
     if tags.SAME in draft.sentence.tags:
         _exclude_compared(draft)
-    picks = [m for m in draft.mentions if m.link and m.link.identity and _picks_from_host(draft, m)]
+    picks = []
+    for link in draft.links[:]:
+        if link.universal:
+            _exclude_quantified(draft, link)
+        elif link.identity and link.object.link is link and _picks_from_host(draft, link.object):
+            picks.append(link.object)
     if not picks and _ANAPHORS.isdisjoint(draft.sentence.words):
         return
     for mention in draft.mentions:
@@ -35,6 +40,7 @@ def _copy_host(draft: Draft, mention: Mention, picks: list[Mention]) -> None:
     host, tagged = mention.link.subject, draft.sentence.tags
     shared = ordinals.split_ordinal(draft.sentence, host)[1]
     shared = [i for i in shared if tagged[i] != tags.NUMBER and i not in mention.words]
+    shared = [i for i in shared if draft.sentence.words[i] not in lexicon.OTHERS]
     if any(tagged[i] == tags.PLACE for i in mention.words):
         shared = [i for i in shared if tagged[i] in (tags.ADJECTIVE, tags.NOUN)]
     if host.noun in lexicon.STAND_INS:
@@ -48,10 +54,10 @@ def _copy_host(draft: Draft, mention: Mention, picks: list[Mention]) -> None:
 
 def _borrow_noun(draft: Draft, mention: Mention) -> None:
     """In "the cube behind the red one" both are cubes."""
-    if mention.link and (mention.link.identity or mention.noun in lexicon.OTHERS):
+    if mention.link and (mention.link.identity or mention.noun == "others"):
         return
     words = draft.sentence.words
-    if mention.words == [mention.head] and not mention.determiner:
+    if mention.words == [mention.head] and not mention.determiner and mention.noun != "another":
         return  # "no one"
     if words[mention.head + 1 : mention.head + 2] in (["side"], ["end"], ["corner"], ["edge"]):
         return
@@ -97,6 +103,25 @@ def _exclude_antecedent(draft: Draft, mention: Mention) -> None:
         draft.exclude(mention, found[-1])
     if any(k.subject is mention and k.identity and k.negated for k in draft.links):
         mention.words.remove(other)
+
+
+def _exclude_quantified(draft: Draft, link: Link) -> None:
+    """No cube is left of every cube, unless the sentence means every other one."""
+    subject, target = link.subject, link.object
+    words, tagged = draft.sentence.words, draft.sentence.tags
+    says_other = (
+        target.noun in lexicon.STAND_INS or "other" in words[subject.head + 1 : target.head]
+    )
+    if target.noun in ("others", "rest") and len(target.words) == 1 and draft.has_noun(subject):
+        kind = tags.ADJECTIVE + tags.NOUN
+        target.words = [i for i in subject.words if i <= subject.head and tagged[i] in kind]
+        target.head, target.noun = subject.head, subject.noun
+        return
+    is_own_kind = lexicon.is_same_kind(target.noun, subject.noun)
+    if target.noun in lexicon.GENERIC:  # "the red thing left of all red things"
+        is_own_kind = {words[i] for i in target.words[:-1]} <= {words[i] for i in subject.words}
+    if link.negated and not (link.alternative or says_other or is_own_kind):
+        draft.exclude(subject, target)
 
 
 def _exclude_compared(draft: Draft) -> None:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ..graph import Edge, LanguageGraph, Node
+from ..graph import NO_HEAD, Edge, LanguageGraph, Node
 from . import lexicon, ordinals
 from .draft import IDENTITY, Draft, Mention
 from .sentence import Sentence
@@ -61,9 +61,11 @@ def _node(sentence: Sentence, mention: Mention, combine: str, is_referent: bool)
     shown = words or mention.words
     head = sentence.words[mention.head] if mention.head >= 0 else sentence.phrase_of(shown[:1])
     if not shown:
-        return Node("", head, (0, 0), combine, ordinal, number)
+        return Node("", head or NO_HEAD, (0, 0), combine, ordinal, number)
     first, last = shown[0], shown[-1]
-    if words and words == [*range(first, last + 1)]:
+    if len(words) == 1:
+        text = sentence.words[first]
+    elif words and words == [*range(first, last + 1)]:
         text = " ".join(sentence.words[first : last + 1])
     else:
         text = sentence.phrase_of(words)

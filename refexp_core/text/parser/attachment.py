@@ -1,7 +1,7 @@
 """Decides which earlier noun a phrase describes. Each rule starts from the latest mention."""
 
 from . import lexicon, tags
-from .draft import Mention
+from .draft import Link, Mention
 from .sentence import Chunk, Sentence
 
 
@@ -77,8 +77,10 @@ class Context:
                 host = of_being(host)
         elif is_place:
             host = of_place(self.latest)
-        else:
+        elif tag in tags.PREPOSITIONS:
             host = _of_preposition(self.latest, word)
+        else:
+            host = _wearer(self.latest)
         if "correlative" in cues:
             self._open_pairs.append(host)
         return host
@@ -116,7 +118,20 @@ class Context:
 
 def _of_preposition(latest: Mention, word: str) -> Mention:
     """The nearest noun; but "the girl in a smock across the table" places the girl."""
-    return latest if word == "of" else _wearer(latest)
+    link = latest.link
+    if link is None or word == "of":
+        return latest
+    relation, noun = link.relation, latest.noun
+    if relation == "of":  # "a bowl of soup on a tray" places the bowl
+        passes_on = not (latest.determiner or word == "with" or noun in lexicon.BEINGS)
+    elif noun in lexicon.GROUNDS:
+        is_carried = word == "with" and link.subject.noun in lexicon.BEINGS
+        passes_on = is_carried or word in lexicon.LANDMARKS
+        passes_on = passes_on and lexicon.LANDMARKS.isdisjoint(relation.split())
+    else:
+        is_tool = word == "with" and relation in lexicon.WITH_TOOLS and noun not in lexicon.BEINGS
+        passes_on = is_tool or relation in lexicon.PASTIMES
+    return link.subject if passes_on else _wearer(latest)
 
 
 def _of_participle(latest: Mention, verb: str) -> Mention:
@@ -143,10 +158,12 @@ def of_worn(host: Mention) -> Mention:
     return _nearest(host, lexicon.WEARERS) or host
 
 
-def of_missing(host: Mention) -> Mention:
-    """What is missing is nowhere: "a man with no bag by a car" places the man."""
-    link = host.link
-    return link.subject if link and link.negated and link.relation in lexicon.HAVING else host
+def of_location(host: Mention, link: Link, noun: str) -> Mention:
+    """In "a man with no bag by a car" and "riding a bike in a park" it is the man who is placed."""
+    if link.negated:
+        return link.subject if link.relation in lexicon.HAVING else host
+    is_setting = noun in lexicon.GROUNDS and link.relation in lexicon.ACTS
+    return link.subject if is_setting and link.subject.noun in lexicon.BEINGS else host
 
 
 def of_being(host: Mention) -> Mention:
@@ -205,8 +222,10 @@ def _nearest(latest: Mention, nouns: frozenset[str]) -> Mention | None:
 def _wearer(latest: Mention) -> Mention:
     """The person or animal that wears `latest`, or else `latest` itself."""
     link = latest.link
-    if link is None or not lexicon.LANDMARKS.isdisjoint(link.relation.split()):
+    if link is None or link.subject.noun not in lexicon.BEINGS:
         return latest
     is_worn = latest.noun in lexicon.CLOTHES or link.relation in ("wearing", "wears")
     is_worn |= latest.noun in lexicon.HAIR
-    return link.subject if is_worn and link.subject.noun in lexicon.BEINGS else latest
+    return (
+        link.subject if is_worn and lexicon.LANDMARKS.isdisjoint(link.relation.split()) else latest
+    )

@@ -12,7 +12,10 @@ from .neighbours import (
 _BEFORE_FINITE_VERB = tags.RELATIVE + tags.PRONOUN + tags.VIEWER + tags.ADVERB
 _BEFORE_ADVERB = tags.NOUN + tags.COPULA + tags.VERBS + tags.NOT
 _BEFORE_ADVERB += tags.STOP
-_AFTER_RIGHT = (["in", "front", "of"], ["in", "the", "middle"], ["on", "top", "of"])
+_AFTER_RIGHT = (
+    *("in front of", "on top of", "in the middle", "in the center", "in the centre"),
+    *("at the front", "at the back", "at the very"),
+)
 _OBJECT_STARTS = tags.DETERMINER + tags.PRONOUN + tags.VIEWER + tags.HER
 _VIEWERS = ("camera", "viewer")
 
@@ -42,6 +45,8 @@ class ContentRules(Neighbours):
 
     def past_form(self, i: int) -> str:
         previous = self.tags[i - 1]
+        if previous in (tags.STOP, tags.DETERMINER) and self.tags[i + 1] == tags.OF:
+            return tags.NOUN  # a misspelt one, or one that only ends like a verb
         is_suffix = self.words[i] in lexicon.SUFFIX_WORDS
         if is_suffix and self.tags[i + 1] not in (tags.PREPOSITION, tags.DETERMINER):
             if previous == tags.NOUN:
@@ -58,7 +63,7 @@ class ContentRules(Neighbours):
         word, before = self.words[i], self.words[i - 1]
         previous, following = self.tags[i - 1], self.tags[i + 1]
         usually_verb = word in lexicon.VERBS
-        has_object = following in _OBJECT_STARTS
+        has_object = following in _OBJECT_STARTS and self.tags[i + 2] != tags.SAME
         if before == "to" and previous == tags.PREPOSITION:
             is_verb = (usually_verb or has_object) and not lexicon.is_plural(word)
             return tags.PARTICIPLE if is_verb else tags.NOUN
@@ -93,7 +98,8 @@ class ContentRules(Neighbours):
         after_noun = self.tags[i - 1] == tags.NOUN
         is_colour = self.words[self.before_modifiers(i)] in lexicon.CLOTHED_IN
         is_colour &= self.words[i] in lexicon.COLOUR_NOUNS
-        is_listed = self.tags[i - 1] == tags.JOINER and self.tags[i + 1] in ENDS_NOUN_PHRASE
+        is_listed = self.tags[i - 1] == tags.JOINER
+        is_listed &= self.tags[i + 1] in ENDS_NOUN_PHRASE + tags.PRESENT_FORM
         is_listed &= self.words[i - 1] == "or" or lexicon.are_rivals(
             self.words[i - 2], self.words[i]
         )
@@ -109,8 +115,9 @@ class ContentRules(Neighbours):
         """Some places are things too: "the dog's back", "a white top"."""
         if self.words[i + 1] == "than":
             return tags.PREPOSITION
-        if self.words[i] == "right" and self.tags[i - 1] in _BEFORE_ADVERB:
-            is_in = self.words[i + 1 : i + 4] in _AFTER_RIGHT
+        is_joined = self.tags[i - 1] == tags.CONJUNCTION and self.tags[i - 2] != tags.PLACE
+        if self.words[i] == "right" and (is_joined or self.tags[i - 1] in _BEFORE_ADVERB):
+            is_in = " ".join(self.words[i + 1 : i + 4]) in _AFTER_RIGHT
             if is_in or self.words[i + 1] in lexicon.SHARPENED:
                 return tags.ADVERB
         if self.words[i] not in lexicon.PLACE_NOUNS or self.tags[i + 1] in NOMINAL:
@@ -125,8 +132,13 @@ class ContentRules(Neighbours):
 
     def superlative(self, i: int) -> str:
         """With an object it is a preposition: "nearest the wall"."""
-        has_object = self.tags[i + 1] == tags.DETERMINER and self.words[i + 2] not in _VIEWERS
-        return tags.PREPOSITION if has_object else tags.SUPERLATIVE
+        if self.tags[i + 1] != tags.DETERMINER or self.words[i + 2] in _VIEWERS:
+            return tags.SUPERLATIVE
+        end = i + 2
+        while self.tags[end] == tags.PLACE:
+            end += 1
+        is_place = end > i + 2 and self.tags[end] in ENDS_NOUN_PHRASE  # "nearest the left edge"
+        return tags.SUPERLATIVE if is_place else tags.PREPOSITION
 
     def image(self, i: int) -> str:
         """A part of the image is a place, but "left of the picture" relates two objects."""

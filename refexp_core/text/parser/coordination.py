@@ -80,7 +80,7 @@ def conjoin_noun(draft: Draft, context: Context, chunk: Chunk, following: Chunk)
         is_denied = link.negated and conjunction not in ("or", "nor", "but")
         is_denied &= link.relation not in lexicon.HAVING  # "with no hat and a scarf"
         twin = Link(link.subject, added, link.relation, link.identity, link.relative, link.verbal)
-        twin.negated = is_denied
+        twin.negated, twin.universal = is_denied, link.universal
         join(draft, context, twin, link)
         if link.identity and link.negated:
             _share_adjectives(draft, sibling, added)

@@ -5,14 +5,19 @@ from collections.abc import Iterator
 
 from ..graph import Edge, LanguageGraph, Node
 from . import lexicon, tags
-from .converses import converse_of
+from .converses import opposite_of
 
+_BEFORE_NOUN = tags.MODIFIERS + tags.MODIFYING_NOUN
 _AMOUNT = ("most", "fewest", "least", "more", "fewer", "less")
 _COMPARISON = re.compile(
     r"\b(?:(?:twice|times) as|each other|one another|(?:the|a) (?:same|different) "
     r"(?:colou?r|size|shape|material)s?(?! \w))\b"
 )
 _RANK = re.compile(r"(first|second|third|fourth|fifth|\d+(st|nd|rd|th))\b(?! base| floor| row)")
+_FRACTION = re.compile(
+    r"(?:^|\b(?:about|only|just|and|or|find|select|pick|me) )"
+    r"(half|(?:a|one|two|three) (?:half|third|quarter)s?)(?: of)?(?: all| the| these| those)+ (.*)"
+)
 _NO_COMPARISON = "the graph compares only an object with a landmark, as in 'taller than the boy'"
 
 
@@ -29,6 +34,16 @@ def doubts_about(graph: LanguageGraph) -> list[str]:
     if _COMPARISON.search(" ".join(graph.tokens)):
         doubts.append(_NO_COMPARISON)
     return list(dict.fromkeys(doubts))
+
+
+def fraction_in(graph: LanguageGraph) -> str:
+    """The "half" of "half of the balls", which does not say which of them; else empty."""
+    found = _FRACTION.search(" ".join(graph.tokens))
+    if not found:
+        return ""
+    nouns = (word for word in found[2].split() if lexicon.tag_of(word) not in _BEFORE_NOUN)
+    noun = next(nouns, "")
+    return found[1] if lexicon.is_plural(noun) and noun not in lexicon.WORN else ""
 
 
 def _of_referent(graph: LanguageGraph) -> Iterator[str]:
@@ -101,10 +116,9 @@ def _universal(graph: LanguageGraph, edge: Edge) -> str:
     if not node.text:
         return ""
     before = [word for word in _before(graph, node, 3) if word not in ("of", "the")][-1:]
-    if before == ["both"] and _is_plural(node) and "and" not in graph.tokens[node.span[1] :]:
-        return "both"
-    if before in (["all"], ["every"], ["each"]):
-        return "" if converse_of(edge.relation) else before[0]
+    is_both = before == ["both"] and _is_plural(node) and "and" not in graph.tokens[node.span[1] :]
+    if is_both or before in (["all"], ["every"], ["each"]):
+        return "" if opposite_of(edge.relation) else before[0]
     is_rest = node.text.split()[0] in lexicon.OTHERS and (_is_plural(node) or node.head == "rest")
     is_compared = edge.relation.endswith(" than") and not edge.negated
     if is_compared and before == ["any"]:

@@ -50,6 +50,7 @@ class Link:
     alternative: bool = False  # one side of an "or"
     negated: bool = False
     anchor: bool = False
+    universal: bool = False  # stated of every object, and turned round into a denial
     second: Mention | None = None
     pair: str = ""  # the "either", "both" or "not both" before it
     listed_after: Link | None = None  # the link before its comma

@@ -6,7 +6,8 @@ from itertools import compress, count, pairwise
 
 from . import lexicon, spelling, tags
 
-_KNOWN_PAIRS = lexicon.PHRASE_STARTS | spelling.TELLING_PAIRS
+_MADE_OF = frozenset({("made", "of"), ("made", "from"), ("made", "out")})
+_KNOWN_PAIRS = lexicon.PHRASE_STARTS | spelling.TELLING_PAIRS | _MADE_OF
 _BEFORE_OPENER = tags.DROPPED + tags.COMMA
 _LATER_SENTENCE = tags.pattern("STOP (?= .)")
 _NOUN_PHRASE_STARTS = tags.DETERMINER + tags.NUMBER + tags.VIEWER + tags.CORRELATIVE + tags.ALL
@@ -39,11 +40,13 @@ def guess_tags(tokens: list[str]) -> tuple[list[str], str, Sequence[int]]:
         _mark_phrases(words, guesses)
     elif pairs:
         _mark_phrases(words, guesses)
-    tagged = "".join(guesses)
+    tagged, is_made_of = "".join(guesses), not pairs.isdisjoint(_MADE_OF)
     if words and (words[0] in lexicon.OPENING_WORDS or tagged[0] in _BEFORE_OPENER):
         _drop_openers(words, guesses, 0)
-    elif not _needs_care(tagged) and "made" not in words:
+    elif not (is_made_of or _needs_care(tagged)):
         return words, tagged, positions
+    if is_made_of:
+        _drop_made_of(words, guesses)
     _read_in_context(words, guesses, tagged)
     if tags.DROPPED not in guesses:
         return words, "".join(guesses).replace(tags.AMONG, tags.PREPOSITION), positions
@@ -58,8 +61,6 @@ def _read_in_context(words: list[str], guesses: list[str], tagged: str) -> None:
             _drop_openers(words, guesses, match.end())
     if "'" in words:
         _drop_quotes(words, guesses)
-    if "made" in words:
-        _drop_made_of(words, guesses)
     if tags.CLOCK in tagged:
         _mark_hours(words, guesses)
     if tags.IMAGE in tagged:
@@ -81,6 +82,10 @@ def _respell(tokens: list[str], guesses: list[str]) -> tuple[list[str], list[int
             meant, end = spelling.phrase_at(tokens, start) or (meant, end)
             if meant == ["both"] and tokens[start] == "not" and "but" not in tokens[end:]:
                 meant = _not_only(tokens, guesses, start)
+            elif tokens[end - 1] == "see" and meant == ["with", "no"]:
+                meant = _cannot_see(tokens, start, end)
+            elif tokens[start] == "pair" and not _are_two_objects(tokens[end:], guesses[end:]):
+                meant, end = ["pair"], start + 1
         if end == start + 1 and guesses[start] == tags.RESPELT:
             meant = spelling.respelt(tokens[start]) or meant
         words += meant
@@ -93,6 +98,24 @@ def _not_only(tokens: list[str], guesses: list[str], start: int) -> list[str]:
     """Without a "but", "not just behind" denies. "Not just cubes" stays words, to be seen."""
     is_place = "".join(guesses[start + 2 : start + 3]) in (tags.PREPOSITION, tags.PLACE)
     return ["not"] if tokens[start + 1] == "just" and is_place else ["not only"]
+
+
+def _cannot_see(tokens: list[str], start: int, end: int) -> list[str]:
+    """In "mug, can't see handle" a part is missing. "I can't see the dog" names nothing."""
+    following, before = tokens[end : end + 3], [word for word in tokens[:start] if word.isalpha()]
+    if following[:1] in (["the"], ["a"], ["an"]) and lexicon.ON_THE_BODY.isdisjoint(following):
+        if all(lexicon.tag_of(word) == tags.VIEWER for word in before):
+            return ["not see"]
+        if before[-1] in lexicon.PEOPLE or before[-1] in ("who", "that", "which"):
+            return ["not", "see"]
+    return ["with", "no"]
+
+
+def _are_two_objects(tokens: list[str], guesses: list[str]) -> bool:
+    """True of what follows "a pair of" in "a pair of cubes", but not in "a pair of skis"."""
+    nouns = _NOUN_AHEAD.match("".join(guesses))
+    noun = tokens[nouns.end() - 1] if nouns else ""
+    return lexicon.is_plural(noun) and lexicon.PAIRED.isdisjoint(tokens[:5])
 
 
 def _mark_phrases(words: list[str], guesses: list[str]) -> None:
@@ -128,10 +151,13 @@ def _is_opener(words: list[str], guesses: list[str], i: int) -> bool:
         return False
     word, following = words[i], words[i + 1]
     if word == "what":  # but "what the cat is lying on"
+        if following in lexicon.VERBS and following.endswith("s"):  # "what lies behind it"
+            guesses[i + 1] = tags.FINITE_VERB
         has_clause = guesses[i + 1] in (tags.DETERMINER, tags.PRONOUN)
         return not has_clause and following not in lexicon.BEINGS
     opens_phrase = guesses[i + 1] in _NOUN_PHRASE_STARTS or following in lexicon.STAND_INS
-    return word in lexicon.COMMANDS and (opens_phrase or following in ("only", "not"))
+    opens_phrase |= words[i + 1 : i + 3] == ["not", "the"]  # unlike "box not on the shelf"
+    return word in lexicon.COMMANDS and (opens_phrase or following == "only")
 
 
 def _drop_quotes(words: list[str], guesses: list[str]) -> None:

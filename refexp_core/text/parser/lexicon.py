@@ -19,14 +19,14 @@ _LISTS = {
 def _with_s(word: str) -> str:
     if word == "have":
         return "has"
-    if re.search("[^aeiou]y$", word):
+    if word.endswith("y") and word[-2:-1] not in "aeiou":
         return word[:-1] + "ies"
     return word + ("es" if word.endswith(("s", "sh", "ch", "x", "go", "do")) else "s")
 
 
 def _suffixed(word: str, suffix: str) -> set[str]:
     """Every spelling that `word` might take before `suffix`. Wrong ones match no real word."""
-    stems = {word.removesuffix("e"), word + word[-1], re.sub("y$", "i", word)}
+    stems = {word.removesuffix("e"), word + word[-1], word[:-1] + word[-1].replace("y", "i")}
     return {stem + suffix for stem in stems}
 
 
@@ -47,7 +47,11 @@ PEOPLE = _nouns("people") | set(_LISTS["owners"])
 BEINGS = PEOPLE | _nouns("animals")
 CLOTHES = _nouns("clothes")
 HAIR = _nouns("hair")
-ON_THE_BODY = CLOTHES | HAIR | _nouns("body_parts")
+BODY_PARTS = _nouns("body_parts")
+ON_THE_BODY = CLOTHES | HAIR | BODY_PARTS
+GROUNDS = _nouns("grounds")
+WITH_TOOLS = _present_forms("with_tools") | _all_suffixed("with_tools", "ing")
+PASTIMES = _present_forms("pastimes") | _all_suffixed("pastimes", "ing")
 OWNERS = frozenset(_LISTS["owners"])
 VERBS = _present_forms("verbs")
 ACTS = _present_forms("acts") | _all_suffixed("acts", "ing") | {"dressed", "seated"}
@@ -62,7 +66,8 @@ LANDMARKS = frozenset(_LISTS["landmarks"])
 CLOTHED_IN = frozenset(_LISTS["clothed_in"])
 LIGHT_WORDS = frozenset(_LISTS["light_words"])
 WORN = CLOTHES | HAIR | _nouns("jewellery")
-WEARERS = BEINGS | _nouns("body_parts")
+PAIRED = WORN | BODY_PARTS | set(_LISTS["paired"])
+WEARERS = BEINGS | BODY_PARTS
 MANY_COLOURED = ON_THE_BODY | set(_LISTS["patterns"])
 TRANSITIVE = _present_forms("transitive") | _all_suffixed("transitive", "ing")
 HAVING = frozenset(_LISTS["having"])
@@ -155,18 +160,16 @@ OPENERS = _by_first_word((entry, tags.DROPPED) for entry in _LISTS["openers"])
 OPENING_WORDS = frozenset({*OPENERS, *COMMANDS, "what"})
 
 _ENDINGS = [
-    (re.compile(pattern), tag)
-    for pattern, tag in [
-        (r"[!-/:-@\[-`{-~\u00ab\u00bb\u2010-\u2027]", tags.DROPPED),
-        (r"\d+", tags.NUMBER),
-        (r"\d\d?(?::\d\d)?(?:[ap]m|o?clock)|\d\d?:[03]0", tags.CLOCK),
-        (r".{3,}most", tags.SUPERLATIVE),
-        (r".{2,}ing", tags.ING_FORM),
-        (r".{2,}ed", tags.PAST_FORM),
-        (r".{3,}ly", tags.ADVERB),
-        (r".{3,}(?:ful|less|ous|ish|like)(?<!fish)(?<!dish)(?<!polish)", tags.ADJECTIVE),
-    ]
+    (r"[!-/:-@\[-`{-~\u00ab\u00bb\u2010-\u2027]", tags.DROPPED),
+    (r"\d+", tags.NUMBER),
+    (r"\d\d?(?::\d\d)?(?:[ap]m|o?clock)|\d\d?:[03]0", tags.CLOCK),
+    (r".{3,}most", tags.SUPERLATIVE),
+    (r".{2,}ing", tags.ING_FORM),
+    (r".{2,}ed", tags.PAST_FORM),
+    (r".{3,}ly", tags.ADVERB),
+    (r".{3,}(?:ful|less|ous|ish|like)(?<!fish)(?<!dish)(?<!polish)", tags.ADJECTIVE),
 ]
+_ENDING = re.compile("|".join(f"({pattern})" for pattern, _ in _ENDINGS))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -176,11 +179,13 @@ def tag_of(word: str) -> str:
         return _TAGS[word]
     if spelling.respelt(word):
         return tags.RESPELT
-    if rank_of(word):
-        return tags.RANK
-    if _TAGS.get(word.rpartition("-")[2]) == tags.ADJECTIVE:
-        return tags.ADJECTIVE
-    return next((tag for ending, tag in _ENDINGS if ending.fullmatch(word)), tags.NOUN)
+    if not word.isalpha():
+        if rank_of(word):
+            return tags.RANK
+        if _TAGS.get(word.rpartition("-")[2]) == tags.ADJECTIVE:
+            return tags.ADJECTIVE
+    ending = _ENDING.fullmatch(word)
+    return _ENDINGS[ending.lastindex - 1][1] if ending and ending.lastindex else tags.NOUN
 
 
 @lru_cache(maxsize=1 << 14)

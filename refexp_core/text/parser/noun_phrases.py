@@ -13,6 +13,8 @@ class NounPhrases(Reader):
         context, cues = self.context, self.context.cues
         if not cues and chunk.end - chunk.start > 1 and self.ahead[-1].kind in _VERB_CHUNKS:
             chunk = self._split_off_clause(chunk)
+        if context.negated and self._denies_all(chunk):
+            context.keep_denial()
         if context.negated or (cues and self._continues_denial()):
             self._denied_noun(chunk)
         elif context.subject.head < 0 and not (cues and self._is_conjoined(chunk)):
@@ -46,6 +48,12 @@ class NounPhrases(Reader):
             self.open_clause(context.latest, "that", chunk)
         else:
             context.latest = context.subject  # "… and it is red" goes on about the subject
+
+    def _denies_all(self, chunk: Chunk) -> bool:
+        """In "not all cubes" some are meant, and the sentence does not say which."""
+        words = self.sentence.words
+        is_all = words[chunk.start] in ("all", "every", "everything", "everyone")
+        return is_all and words[chunk.start - 1] == "not" and "copula" not in self.context.cues
 
     def _head(self, chunk: Chunk) -> str:
         return self.sentence.words[find_head(self.sentence, chunk.start, chunk.end)]

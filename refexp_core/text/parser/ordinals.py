@@ -20,7 +20,7 @@ _PLACE = tags.pattern("(?: PREPOSITION DETERMINER?)? PLACE+")
 _first_place = tags.cached(_PLACE.search)
 _ENDS = {"left": "right", "front": "back", "top": "bottom"}
 _OTHER_END = _ENDS | {b: a for a, b in _ENDS.items()} | {"rear": "front"}
-_SET_OPENING = tags.pattern("OF [DETERMINER NUMBER]* | ^ [DETERMINER JOINER]+")
+_set_opening = tags.cached(tags.pattern("OF [DETERMINER NUMBER]* | ^ [DETERMINER JOINER]+").match)
 _ordinal = lru_cache(maxsize=2048)(Ordinal)  # frozen, so slow to build and safe to share
 
 # The rank, the direction's indices, and the indices that are left for the text.
@@ -46,7 +46,7 @@ def split_ordinal(sentence: Sentence, mention: Mention) -> tuple[Ordinal | None,
     count, rest = split_numeral(sentence, mention, rest)
     middle = rank == 1 and sentence.words[direction[0]] in lexicon.MIDDLES
     phrase = sentence.phrase_of(direction)
-    if "last" in sentence.words:
+    if tags.SUPERLATIVE in tagged and "last" in sentence.words:
         phrase, rest = _from_the_other_end(sentence, phrase, rest)
     ordinal = _ordinal(rank, phrase, count or 1, middle)
     return ordinal, _without_one_of(sentence, rest)
@@ -108,6 +108,8 @@ def _by_superlative(sentence: Sentence, indices: list[int], tagged: str) -> _Spl
             direction += after[later.start() : later.end()]
             del after[later.start() : later.end()]
     before = [i for i in indices[: match.start()] if sentence.words[i] != "very"]
+    if tagged.endswith(tags.PLACE + tags.NUMBER, 0, match.start()):  # "the top three largest"
+        before = [i for i in before if sentence.words[i] != "top"]
     return 1, direction, before + after
 
 
@@ -172,7 +174,7 @@ def grammatical_number(sentence: Sentence, mention: Mention) -> str | None:
     noun = mention.noun
     if mention.determiner in lexicon.UNIVERSAL or noun in lexicon.STAND_INS:
         return "plural"
-    if not noun or mention.members or noun.endswith("(s)"):
+    if not noun or mention.members or noun.endswith(("(s)", "stuff")):
         return None
     if not lexicon.is_plural(noun):
         return "singular"
@@ -180,11 +182,13 @@ def grammatical_number(sentence: Sentence, mention: Mention) -> str | None:
         is_one = sentence.words[i] == "one" or sentence.tags[i] == tags.SUPERLATIVE
         if is_one and sentence.tags[i + 1 : i + 2] == tags.OF:
             return "singular"
+        if i > mention.head and sentence.words[i] == "one" and "the" in sentence.words[i - 2 : i]:
+            return "singular"  # "of the cubes, the left one"
     return "plural"
 
 
 def _without_one_of(sentence: Sentence, indices: list[int]) -> list[int]:
     """Drops the "one of the three" that remains of "the second one of the three balls"."""
     start = int(len(indices) > 1 and sentence.words[indices[0]] in ("one", "ones"))
-    opening = _SET_OPENING.match(sentence.tags_of(indices), start)
+    opening = _set_opening(sentence.tags_of(indices), start)
     return indices[opening.end() :] if opening else indices

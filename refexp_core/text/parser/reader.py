@@ -70,6 +70,8 @@ class Reader:
             host.noun in lexicon.GENERIC and lexicon.is_plural(host.noun)
         )
         is_many |= not host.words and lexicon.is_plural(noun)  # "no cubes"
+        if len(self.context.cues) > 1 and host.last_modifier is None:  # "cubes, but no balls"
+            is_many |= lexicon.is_plural(host.noun) and host.noun not in lexicon.PEOPLE
         is_set = lexicon.is_plural(noun) or self.sentence.words[chunk.start] == "the"
         is_whole = following.kind != "relation" and noun not in lexicon.ON_THE_BODY
         return is_many and is_set and is_whole

@@ -1,12 +1,14 @@
 """The rules for a relation, with its object or without one."""
 
 from . import attachment, coordination, lexicon, tags
-from .converses import FALLS_SHORT, converse_of
+from .converses import FALLS_SHORT, converse_of, opposite_of
 from .draft import Link, Mention
 from .reader import Reader
 from .sentence import Chunk
 
 _BEFORE_OBJECT = ("correlative", "negation", "exception")
+_VERBAL = tags.VERBS + tags.ADVERB
+_QUANTIFIERS = frozenset({"all", "every", "each", "everything"})
 _BEFORE_ANCHOR = lexicon.DISTANCES | {"to", "from"}
 
 
@@ -96,6 +98,8 @@ class Relations(Reader):
         if target.kind != "modifiers" or words[relation.end - 1] == "in":
             return False
         tagged = self.sentence.tags[target.start : target.end]
+        if words[target.start : target.end] == ["another"]:
+            return words[relation.start - 1] != "one"  # unlike "one upon another"
         if tagged[0] != tags.DETERMINER or tags.PLACE in tagged:
             return False
         if tagged[-1] == tags.SUPERLATIVE:  # "behind the largest"
@@ -116,21 +120,34 @@ class Relations(Reader):
         context, words = self.context, self.sentence.words
         host, relation = context.host(chunk), self._relation_words(chunk)
         if earlier is not None and earlier in host.chain():
-            self._refer_back(host, chunk, target)
-            return
-        if relation == "with" and words[target.end - 1] in lexicon.WORN:
+            last = host.last_modifier
+            if "conjunction" not in context.cues or last is None or last.identity:
+                self._refer_back(host, chunk, target)
+                return
+            earlier = last.object  # "left of the ball and behind it"
+        noun = words[target.end - 1]
+        if noun in lexicon.WORN and relation in ("with", "in"):
             host = attachment.of_worn(host)
+        elif (
+            noun in lexicon.BODY_PARTS and relation in ("on", "around", "over") and not context.cues
+        ):
+            host = context.latest  # "a scarf around his neck" does not place him
         elif host.link and earlier is None and not context.cues and relation != "of":
-            host = attachment.of_missing(host)
+            host = attachment.of_location(host, host.link, noun)
+        if self.sentence.has_owner and relation in ("to", "on"):
+            relation = self._owned_side(target) or relation
         link = Link(host, earlier or self.draft.new_mention(), relation)
         link.relative = "relative" in context.cues
-        link.verbal = self.sentence.tags[chunk.start] in tags.VERBS + tags.ADVERB
+        link.verbal = self.sentence.tags[chunk.start] in _VERBAL
         last = words[chunk.end - 1]
         if last in ("than", "as"):
             self._compare(link)
         elif last in _BEFORE_ANCHOR and not lexicon.DISTANCES.isdisjoint(words):
             self._measure_from(link, chunk)
-        if words[target.start] in {"all", "every", "each", "everything"}:
+        before = self.sentence.tokens[self.sentence.positions[target.start] - 1]  # not respelt
+        if words[target.start] in _QUANTIFIERS or (
+            before in ("than", "both") and self._means_all(target, before)
+        ):
             self._hold_of_all(link)
         if earlier is None:
             self.add(link, target)
@@ -164,8 +181,31 @@ class Relations(Reader):
 
     def _hold_of_all(self, link: Link) -> None:
         """What is left of every cube is right of none."""
-        if converse := converse_of(link.relation):
-            link.relation, link.negated = converse, True
+        if opposite := opposite_of(link.relation):
+            link.relation, link.negated, link.universal = opposite, True, True
+
+    def _means_all(self, target: Chunk, before: str) -> bool:
+        """True of "left of both cubes", "taller than any cube" and "taller than the others"."""
+        words, start = self.sentence.words, target.start
+        noun = words[target.end - 1]
+        if before == "both":
+            return lexicon.is_plural(noun) and self.ahead[-1].kind != "conjunction"
+        if self.context.negated or self.context.cues.get("conjunction") == "nor":
+            return False  # "not taller than any cube" denies it of each
+        is_group = words[start] == "the" and (lexicon.is_plural(noun) or noun == "rest")
+        is_group &= tags.OF not in self.sentence.tags[start : target.end]  # "the largest of the …"
+        return words[start] in ("any", "anything") or (is_group and noun not in lexicon.WORN)
+
+    def _owned_side(self, target: Chunk) -> str:
+        """Reads the side after the landmark of "to the cube's left"."""
+        words, side = self.sentence.words, self.ahead[-2]
+        is_owned = self.sentence.tags[target.end : target.end + 1] == tags.POSSESSIVE
+        if not is_owned or side.kind != "modifiers" or side.start != target.end + 1:
+            return ""
+        if words[side.start] not in ("left", "right") or side.end > side.start + 1:
+            return ""
+        del self.ahead[-2:]
+        return f"{words[side.start]} of"
 
     def _measure_from(self, link: Link, chunk: Chunk) -> None:
         """Makes an anchor of the door in "the cube closest to" and "the closest cube to" it."""
@@ -220,26 +260,43 @@ class Relations(Reader):
         """A relation to something that is no object: "on the left", "in red", "facing us"."""
         tagged, words, context = self.sentence.tags, self.sentence.words, self.context
         if words[chunk.start] == "from" and not context.cues:
-            for mention in context.latest.chain():
-                if tags.RANK in self.sentence.tags_of((mention.members or (mention,))[0].words):
-                    for each in mention.members or (mention,):
-                        self.describe(each, chunk.start, target.end)
-                    return
+            if ranked := self._ranked_mentions():
+                for each in ranked:
+                    self.describe(each, chunk.start, target.end)
+                return
             if (
                 tagged[chunk.start : target.end + 1]
                 == tags.PREPOSITION + tags.PLACE + tags.RELATIVE
             ):
                 return  # "the cubes from front that …" has a direction but no rank
         link = context.latest.link
-        is_had = (
-            words[target.start] in ("its", "their") and link and link.relation in lexicon.HAVING
-        )
-        if is_had and converse_of(self.sentence.phrase(chunk.start, target.end)):
-            self._refer_back(context.latest, chunk, target)  # "with a ball to its left"
-            return
+        if link and link.relation in lexicon.HAVING:
+            opening = words[target.start]
+            if opening == "both-sides" and not link.negated:  # "with a ball on both sides"
+                link.relation, link.second = "between", link.object
+                return
+            if opening in ("its", "their") and converse_of(
+                self.sentence.phrase(chunk.start, target.end)
+            ):
+                self._refer_back(context.latest, chunk, target)  # "with a ball to its left"
+                return
         is_place = tags.PLACE in tagged[target.start : target.end]
         is_place |= target.kind == "viewer" and tagged[chunk.start] != tags.PARTICIPLE
-        self.predicate(context.host(chunk, is_place), chunk.start, target.end)
+        # As a word of the node, the adverb of "right in the middle" would name the side.
+        start = chunk.start + (words[chunk.start] == "right" and tagged[chunk.start] == tags.ADVERB)
+        self.predicate(context.host(chunk, is_place), start, target.end)
+
+    def _ranked_mentions(self) -> tuple[Mention, ...]:
+        """The nearest mention with a rank, or the members of a union whose first has one."""
+        mention, tagged = self.context.latest, self.sentence.tags
+        while True:
+            mentions = mention.members or (mention,)
+            for i in mentions[0].words:
+                if tagged[i] == tags.RANK:
+                    return mentions
+            if mention.link is None:
+                return ()
+            mention = mention.link.subject
 
     def _objectless(self, chunk: Chunk) -> None:
         """A verb that describes its subject, or that ends a clause: "that the man is holding"."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 
 from . import lexicon, tags
@@ -62,9 +63,10 @@ _CHUNK = tags.pattern(f"""
 class Sentence:
     """The words that are not dropped, their tags, and their positions among the tokens."""
 
-    __slots__ = ("has_owner", "has_position", "positions", "tags", "words")
+    __slots__ = ("has_owner", "has_position", "positions", "tags", "tokens", "words")
 
     def __init__(self, tokens: list[str]) -> None:
+        self.tokens = tokens
         self.words, guesses, self.positions = guess_tags(tokens)
         self.tags = settle_tags(self.words, guesses)
         if tags.PLACE + tags.OF in self.tags:
@@ -88,19 +90,20 @@ def _with_place_relations(tagged: str) -> str:
     return _PLACE_RELATION.sub(lambda match: tags.PREPOSITION * len(match[0]), tagged)
 
 
-def _mark_place_relations(words: list[str], tagged: str) -> str:
-    def sides(match: re.Match[str]) -> str:
-        ahead = words[match.end() + 1 : match.end() + 5]
-        other = {"left": "right", "right": "left"}.get(words[match.end() - 1])
-        is_first = other in ahead and "of" in ahead
-        is_first &= "from" not in words[max(0, match.start() - 1) : match.end()]
-        return tags.PREPOSITION * len(match[0]) if is_first else match[0]
+def _first_of_two_sides(words: list[str], match: re.Match[str]) -> str:
+    ahead = words[match.end() + 1 : match.end() + 5]
+    other = {"left": "right", "right": "left"}.get(words[match.end() - 1])
+    is_first = other in ahead and "of" in ahead
+    is_first &= "from" not in words[max(0, match.start() - 1) : match.end()]
+    return tags.PREPOSITION * len(match[0]) if is_first else match[0]
 
+
+def _mark_place_relations(words: list[str], tagged: str) -> str:
     if words[0] in ("left", "right") and tagged[1] == tags.OF:
         tagged = tags.PREPOSITION * 2 + tagged[2:]
     tagged = _with_place_relations(tagged)
     if tags.PLACE + tags.CONJUNCTION in tagged:
-        tagged = _FIRST_OF_TWO.sub(sides, tagged)
+        tagged = _FIRST_OF_TWO.sub(partial(_first_of_two_sides, words), tagged)
     # Any other place before "of" names a part: "the back of a chair".
     return tagged.replace(tags.PLACE + tags.OF, tags.NOUN + tags.OF)
 
@@ -167,6 +170,8 @@ def find_head(sentence: Sentence, start: int, end: int) -> int:
     """The last noun, unless the phrase runs on as in "boy blue shorts" or "car left white roof"."""
     start = max(start, sentence.tags.rfind(tags.OF, start, end))
     nouns = _FIRST_NOUNS.search(sentence.tags, start, end)
+    if nouns and sentence.words[nouns.start()] in ("word", "words"):  # "the word stop"
+        return nouns.start()
     if nouns is None or nouns.end() == end:
         return end - 1
     first = nouns.end() - 1

@@ -20,9 +20,9 @@ DOUBTED = {
     "all but one cube": "cannot count",
     "two cubes and a ball": "cannot count",
     "the cube next to all the balls": "reads 'all'",
-    "the cube left of both balls": "reads 'both'",
-    "the ball bigger than the others": "reads 'others'",
-    "the ball bigger than any cube": "reads 'any'",
+    "the cube next to both balls": "reads 'both'",
+    "the ball darker than the others": "reads 'others'",
+    "the ball darker than any cube": "reads 'any'",
     "most of the cubes": "reads 'most'",
     "the largest cubes": "picks one",
     "the ball behind the largest cubes": "picks one",
@@ -30,7 +30,7 @@ DOUBTED = {
     "the largest of the three leftmost cubes": "both 'largest' and 'leftmost'",
     "the second cube": "from where 'second'",
     "the other cube": "what 'other' leaves out",
-    "the cube between the red and blue balls": "each side",
+    "the cube between the red or blue balls": "each side",
 }
 MEANT = {
     "not just in front of the cube": "_ [!in front of> cube]",
@@ -53,7 +53,10 @@ MEANT = {
     "the largest and smallest cubes": "_ |or [= cubes #1 largest] [= cubes #1 smallest]",
     "the leftmost sheep": "sheep #1 leftmost",
     "the cube between two balls": "cube [between> two balls & two balls]",
-    "the ball left of all the cubes": "ball [!right of> cubes]",
+    "the ball left of all the cubes": "ball [!right of> cubes] [!= cubes]",
+    "the cube left of both balls": "cube [!right of> balls] [!= balls]",
+    "the ball bigger than the others": "ball [!smaller than> ball]",
+    "things taller than any cube": "things [!shorter than> cube] [!= cube]",
     "the ball left of both the cube and the box": "ball [left of> cube] [left of> box]",
     "the cube the same size as the ball": "cube [same size as> ball]",
     "all but the two dogs": "_ [!= two dogs]",
@@ -82,7 +85,26 @@ def test_a_graph_that_means_its_sentence_raises_no_doubt(text, expected):
         "the cube is red but the ball isn't",
         "the meter that has not yet expired",
         "the cubes unless they are red",
+        "not all cubes",
+        "every object, cubes excluded",
+        "the cubes, but not every cube",
+        "I can't see the dog",
     ],
 )
 def test_a_negation_that_no_edge_holds_is_stray(text):
     assert read(text).stray_negation
+    assert "opposite" in read(text).refusal
+
+
+@pytest.mark.parametrize(
+    "text", ["half of the balls", "select half the red cubes", "a third of all the cubes"]
+)
+def test_a_fraction_of_several_objects_is_refused(text):
+    assert "does not say which" in read(text).refusal
+
+
+@pytest.mark.parametrize(
+    "text", ["half of the sandwich with pickles", "the top half of the stairs", "half a banana"]
+)
+def test_a_part_of_one_object_is_not(text):
+    assert not read(text).refusal

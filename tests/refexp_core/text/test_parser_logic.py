@@ -54,8 +54,92 @@ CONSTRUCTIONS = {
         things [!same colour as> ball] [!= ball]
         balls not as big as the cube
         balls [smaller than> cube]
+        box not on the shelf
+        box [!on> shelf]
+        cubes but no balls
+        cubes [!= balls]
+        men with hats but no ties
+        men [with> hats] [!with> ties]
+        the girl who can't see the kite
+        girl [!see> kite]
+        jug, can't see the spout
+        jug [!with> spout]
+    """,
+    "a relation to every object": """
         the things left of all the cubes
-        things [!right of> cubes]
+        things [!right of> cubes] [!= cubes]
+        things further left than any ball
+        things [!right of> ball] [!= ball]
+        the cube wider than all the other cubes
+        cube [!narrower than> other cubes]
+        the red thing above all red things
+        red thing [!below> red things]
+        cubes taller than the shortest of the cubes
+        cubes [taller than> cubes #1 shortest]
+        things that are not taller than any cube
+        things [!taller than> cube]
+    """,
+    "paraphrases": """
+        everything bar the mugs
+        _ [!= mugs]
+        mugs whose colour is red or blue
+        mugs |or [= red] [= blue]
+        the mugs, and the jugs as well
+        _ |or [= mugs] [= jugs]
+        red-colored or small-sized mugs
+        mugs |or [= red] [= small]
+        the furthest-left mug in the whole picture
+        mug #1 furthest left
+        mugs at least as tall as the jug
+        mugs [!shorter than> jug]
+        mugs that aren't quite as wide as the jug
+        mugs [narrower than> jug]
+        the third mug from right to left
+        mug #3 from the right
+        the mug right in the middle
+        mug in the middle ~1m in the middle
+        the leftmost pair of mugs
+        mugs #1x2 leftmost
+        the leftmost pair of scissors
+        pair of scissors #1 leftmost
+    """,
+    "an earlier noun": """
+        the mugs behind the jug that aren't red
+        mugs [behind> jug] [!= red]
+        mugs that are neither left of the jug nor behind it
+        mugs [!left of> jug] [!behind> jug]
+        mugs with no spoon next to them
+        mugs [!next to> spoon]
+        the arm of someone in a white shirt
+        arm [of> someone [in> white shirt]]
+    """,
+    "sides": """
+        the chairs on either side of the table
+        chairs |or [left of> table] [right of> table]
+        the cube with a ball on both sides
+        cube [between> ball & ball]
+        the balls to the cube's left
+        balls [left of> cube]
+        what lies behind the cube?
+        _ [lies behind> cube]
+        a cube right of another
+        cube [right of> cube]
+        things behind the cube and right below the ball
+        things [behind> cube] [right below> ball]
+        the cube nearest the left edge
+        cube #1 nearest left edge
+    """,
+    "what a place describes": """
+        a girl playing chess in a park
+        girl [playing> chess] [in> park]
+        a cat on the floor near a door
+        cat [on> floor] [near> door]
+        a jug of milk on a tray
+        jug [of> milk] [on> tray]
+        a boy wearing a scarf around his neck
+        boy [wearing> scarf [around> neck]]
+        a boy on a swing in a red coat
+        boy [on> swing] [in> red coat]
     """,
     "a negated phrase": """
         everything but the cubes and the balls
@@ -70,6 +154,12 @@ CONSTRUCTIONS = {
         cubes [!= ones [!= red]]
         the dog by the door that is not a puppy
         dog [by> door] [!= puppy]
+        everything except what is behind the ball
+        _ [!= _ [behind> ball]]
+        all but whatever's red
+        _ [!= red]
+        the remaining cubes apart from the largest
+        cubes [!= cubes #1 largest]
         Find the cube; everything except it
         _ [!= cube]
     """,
@@ -140,6 +230,10 @@ CONSTRUCTIONS = {
         cubes #1 largest
         of all the balls, which is the smallest?
         balls #1 smallest
+        the top two largest cubes
+        cubes #1x2 largest
+        balls that are a bit bigger than the cube
+        balls [bigger than> cube]
         a bigger ball than the cube
         ball [bigger than> cube]
         things further left than the cube
@@ -150,6 +244,10 @@ CONSTRUCTIONS = {
     "between and the middle": """
         the ball between the cube behind a box and the cylinder
         ball [between> cube [behind> box] & cylinder]
+        the ball between the cube and the cylinder behind a box
+        ball [between> cube & cylinder [behind> box]]
+        the cube between the red and blue balls
+        cube [between> red balls & blue balls]
         things not between the red and the blue cube
         things [!between> red cube & blue cube]
         the calf inbetween two cows
@@ -166,6 +264,8 @@ CONSTRUCTIONS = {
         cubes [!= red cube]
         not the red cube, the other one
         cube [!= red cube]
+        one cube behind the other
+        one cube [behind> other cube]
         the cube behind the other cube
         cube [behind> other cube]
     """,
@@ -211,6 +311,7 @@ def test_an_opening_says_nothing(opening):
     [
         ("the ball behind two cubes", "singular"),
         ("the largest of the three balls", "singular"),
+        ("of the balls, the left one", "singular"),
         ("player 12", "singular"),
         ("the two door car", "singular"),
         ("the balls", "plural"),

@@ -44,7 +44,7 @@ def check_well_formed(text):
     assert list(graph.tokens) == split_words(text), text
     assert LanguageGraph.from_json(json.loads(json.dumps(graph.to_json()))) == graph, text
     if graph.tokens:
-        assert all(node.head for node in graph.nodes if node.text), text
+        assert all(node.head for node in graph.nodes), text
         implied = [node for node in graph.nodes if node.ordinal and node.ordinal.implied]
         assert all(node.ordinal.direction in node.text for node in implied), text
         assert all(edge.relation for edge in graph.edges), text
