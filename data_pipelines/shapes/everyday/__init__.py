@@ -15,8 +15,8 @@ from data_pipelines.shapes.phrases import Sample, Samples
 from data_pipelines.shapes.world import Thing
 
 _CHAINED_SHARE = 0.4
-# These have the most words and meanings to learn, so they come twice as often.
-_CHOICES = (*CONSTRUCTIONS, "relation", "superlative", "comparative", "place")
+# These have the most words and meanings to learn, so they come more often.
+_CHOICES = (*CONSTRUCTIONS, "relation", "superlative", "comparative", "place", "place")
 
 
 def samples(rng: Random, things: list[Thing]) -> Samples:

@@ -5,7 +5,14 @@ from itertools import combinations
 from random import Random
 
 from data_pipelines.shapes.composing import pick
-from data_pipelines.shapes.everyday.meaning import Condition, Phrase, Pick, UnclearError, World
+from data_pipelines.shapes.everyday.meaning import (
+    EVERY,
+    Condition,
+    Phrase,
+    Pick,
+    UnclearError,
+    World,
+)
 from data_pipelines.shapes.phrases import SIDES, Attribute, members
 from data_pipelines.shapes.world import VALUES
 
@@ -15,7 +22,7 @@ CONSTRUCTIONS = (
 )
 
 _PLACES = (*SIDES, "left", "right", "above", "below")
-_RELATIONS = (*SIDES, *SIDES, *SIDES, "above", "below", "near", "near", "far")
+_RELATIONS = (*SIDES, *SIDES, "above", "below", "near", "near", "near", "far")
 _CORNERS = ("top_left", "top_right", "bottom_left", "bottom_right")
 _SIZES = ("smaller", "larger", "smaller", "larger", "shorter", "taller", "narrower", "wider")
 _KINDS = tuple(VALUES)
@@ -99,6 +106,8 @@ class Composer:
         return self._phrase(self._attributes(), self._link(linked), chosen)
 
     def comparative(self, linked: bool) -> Phrase:
+        if not linked and self._chance(0.15):
+            return self._beyond_all(pick(self._rng, _SIZES + SIDES))
         condition = Condition(pick(self._rng, _SIZES), (self._landmark(linked),))
         return self._phrase(self._attributes(), (condition,))
 
@@ -138,10 +147,16 @@ class Composer:
     def place(self, linked: bool) -> Phrase:
         """The cube on the left is the leftmost; the cubes on the left are in the left half."""
         said, order = self._attributes(), pick(self._rng, _PLACES)
-        if self._chance(0.6):
-            order = pick(self._rng, _CORNERS) if self._chance(0.25) else order
+        if self._chance(0.4):
+            order = pick(self._rng, _CORNERS) if self._chance(0.4) else order
             return self._phrase(said, self._link(linked), Pick(order))
         return self._phrase((*said, ("half", order)), self._link(linked))
+
+    def _beyond_all(self, order: str) -> Phrase:
+        """Of its own kind, "taller than every cube" would mean every other one."""
+        said, group = self._attributes(), self._world.phrase(self._attributes(least=1))
+        _require(group.objects.bit_count() > 1 and set(said).isdisjoint(group.attributes))
+        return self._phrase(said, (Condition(EVERY + order, (group,)),))
 
     def _phrase(
         self, said: tuple[Attribute, ...], conditions: Conditions = (), chosen: Pick | None = None

@@ -8,7 +8,7 @@ from random import Random
 from typing import Literal
 
 from data_pipelines.shapes.everyday import words
-from data_pipelines.shapes.everyday.meaning import Condition, Phrase
+from data_pipelines.shapes.everyday.meaning import EVERY, Condition, Phrase
 from data_pipelines.shapes.everyday.superlatives import by_distance, by_order
 from data_pipelines.shapes.everyday.voice import Voice, be, words_of
 
@@ -58,12 +58,18 @@ class Speaker:
         noun, count = adjective + self._noun(phrase, plural), phrase.objects.bit_count()
         if role == "referent" and self._construction == "number":
             numeral = self._any(words.NUMERALS[count])
-            both = "|both {1}|both of the {1}|a pair of {1}" if count == 2 else "|all {0} {1}"
+            both = (
+                "|both {1}|both of the {1}|a pair of {1}|a couple of {1}"
+                if count == 2
+                else "|all {0} {1}"
+            )
             head = self._any("{0} {1}|{0} {1}|the {0} {1}|the {0} {1}" + both).format(numeral, noun)
         elif role == "referent" and not (adjective or words_of(phrase)) and self._chance(0.3):
             head, plural = self._any("everything|everything|anything"), False
         elif role == "referent" and plural and not adjective and self._chance(0.08):
             head, plural = f"{self._any('every|each')} {self._noun(phrase, False)}", False
+        elif role == "referent" and plural and noun.endswith("things") and self._chance(0.1):
+            head, plural = self._any("the |all the |") + noun.replace("things", "stuff"), False
         elif role == "referent" and plural:
             head = self._any("the |the |the |the |the |||all |all the |all of the |any ") + noun
         elif role == "landmark" and (count != 1 or self._chance(0.1)):
@@ -112,13 +118,13 @@ class Speaker:
         if negated or landmark.attributes != phrase.attributes:
             return ""
         only_two = landmark.objects.bit_count() == 2 and not landmark.conditions
-        other = self._any("the other|the other|another" if only_two else "another|some other")
+        others = "the other|the other|another" if only_two else "another|some other|a different"
         head = f"the {noun}" if plural or phrase.objects.bit_count() == 1 else _a(noun)
         opening = f" that {be(plural)}" if self._chance(0.5) else ""
         clause = self._clause(landmark, landmark.conditions, False, "landmark")
         return (
             f"{head}{opening} {self._any(words.RELATIONS[relation])} "
-            f"{other} {self._noun(landmark, False)}{clause}"
+            f"{self._any(others)} {self._noun(landmark, False)}{clause}"
         )
 
     def _picked(self, phrase: Phrase, role: Role) -> str:
@@ -198,7 +204,18 @@ class Speaker:
         clause = f"{be(plural)} {self._predicates(conditions, plural)}"
         if clause.startswith(("is not ", "are not ")) and self._chance(0.35):
             clause = clause.replace(" not ", "n't ", 1)
+        elif len(conditions) == 1 and not negated and self._chance(0.08):
+            clause = self._with_verb(clause, conditions[0], plural)
         return f" {that} {clause}"
+
+    def _with_verb(self, clause: str, condition: Condition, plural: bool) -> str:
+        """Says "sits behind" for "is behind", and "looks red" for "is red"."""
+        relation, others, _ = condition
+        rest, ending = clause.partition(" ")[2], "" if plural else "s"
+        if relation == "is" and len(others) == 1 and " " not in rest and _is_adjective(others[0]):
+            return f"look{ending} {rest}"
+        is_placed = rest.startswith(("behind", "in front", "to the", "next to", "between"))
+        return f"{self._any(words.POSTURES)}{ending} {rest}" if is_placed else clause
 
     def _predicates(self, conditions: tuple[Condition, ...], plural: bool) -> str:
         if len(conditions) == 1:
@@ -224,6 +241,13 @@ class Speaker:
             if len(said) == 2 and self._chance(0.6 if negated else 0.3):
                 return ("neither {} nor {}" if negated else "either {} or {}").format(*said)
             return no + _listed(said, "or")
+        if relation.startswith(EVERY):
+            link = self._any(words.RELATIONS[relation.removeprefix(EVERY)])
+            one, several = (self._noun(others[0], plural) for plural in (False, True))
+            forms = [f"every {one}", f"all the {several}", f"all {several}"]
+            if link.endswith("than"):
+                forms += [f"any {one}", f"any of the {several}", f"the {several}"]
+            return f"{link} {self._any(forms)}"
         if relation in words.KINDS:
             differs = negated and self._chance(0.6)
             link = self._any(words.SAME["different" if differs else "after_be"])
@@ -239,6 +263,8 @@ class Speaker:
         landmarks = " and ".join(self._noun_phrase(each, "landmark") for each in others)
         if no and landmarks.startswith("any ") and relation != "between" and self._chance(0.5):
             return f"{link} no {landmarks.removeprefix('any ')}"
+        if link.endswith("than") and landmarks.startswith("any ") and not negated:
+            landmarks = _a(landmarks.removeprefix("any "))  # "than any" means than every one
         return f"{no}{link} {landmarks}"
 
     def _complement(self, phrase: Phrase, plural: bool) -> str:

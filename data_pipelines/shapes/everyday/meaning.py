@@ -37,6 +37,7 @@ _SCALES = {
     ("narrower", "wider"): Scale(lambda box: math.log(box.width), 0.05),
 }
 OPPOSITES = {order: other for pair in _SCALES for order, other in (pair, pair[::-1])}
+EVERY = "every_"
 _HALVES = {  # where the picture divides, for "the things on the left"
     ("left", "right"): WIDTH // 2,
     ("behind", "front"): 200,
@@ -51,7 +52,7 @@ class Condition(NamedTuple):
     """To be related to some object of some landmark, or with `negated` to none.
 
     The relation is an order ("left" for "left of"), "near", "far", "between", an attribute's kind
-    for "the same ... as", or "is".
+    for "the same ... as", or "is". After `EVERY`, an order must hold of all the landmark's objects.
     """
 
     relation: str
@@ -124,6 +125,10 @@ class World:
                 raise UnclearError
             first, second = (self.facts.related["left"][other] for other in others)
             found = pool & (first ^ second) & ~(1 << others[0] | 1 << others[1])
+        elif relation.startswith(EVERY):
+            found = pool
+            for other in others:
+                found &= self._related(pool, relation.removeprefix(EVERY), other)
         else:
             for other in others:
                 found |= self._related(pool, relation, other)

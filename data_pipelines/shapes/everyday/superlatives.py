@@ -13,7 +13,8 @@ def by_distance(voice: Voice, pick: Pick, noun: str) -> list[str]:
     return [
         f"{lead}{best} {noun} {'to' if pick.order == 'closest' else 'from'}",
         f"{before}{noun} that {be(pick.number > 1)} {extreme}",
-        *[f"{before}{noun} {extreme}"] * 3,
+        f"{before}{noun} that {voice.any(words.POSTURES)}{'s' * (pick.number == 1)} {extreme}",
+        *[f"{before}{noun} {extreme}"] * 5,
     ]
 
 
@@ -50,6 +51,7 @@ def _counted_from_an_end(voice: Voice, pick: Pick, noun: str) -> list[str]:
     forms = [counted, f"last {nouns} from the {voice.any(words.ENDS[OPPOSITES[order]])}"]
     if order in ("left", "right"):
         forms.append(f"{voice.any('first|last')} {nouns} on the {order}")
+        forms += [f"far {order} {noun}"] * (count == 1)
     return forms
 
 

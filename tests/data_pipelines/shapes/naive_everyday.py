@@ -11,10 +11,10 @@ from tests.data_pipelines.shapes import naive
 MEANINGS = {
     word: meaning
     for meaning, words in {
-        "small": "small tiny little",
-        "large": "large big huge",
-        "rubber": "rubber matte matt dull",
-        "metal": "metal metallic shiny glossy reflective",
+        "small": "small tiny little mini",
+        "large": "large big huge giant",
+        "rubber": "rubber matte matt dull plastic",
+        "metal": "metal metallic shiny glossy reflective steel chrome",
         "gray": "gray grey silver",
         "yellow": "yellow gold golden",
         "purple": "purple violet",
@@ -28,20 +28,21 @@ MEANINGS = {
 }
 # The first that a phrase has a word of is its meaning.
 ORDERS = {
-    "left": "left leftmost left-most left-hand",
-    "right": "right rightmost right-most right-hand",
+    "left": "left leftmost left-most",
+    "right": "right rightmost right-most",
     "above": "above over higher highest top topmost top-most upper uppermost",
     "below": "below under beneath underneath lower lowest bottom bottommost",
-    "front": "front frontmost front-most foremost forward foreground closer nearer closest nearest",
+    "front": "front frontmost front-most foremost forward foreground closer nearer closest nearest "
+    "ahead infront",
     "behind": "behind back backmost background rear rearmost farther further farthest furthest "
-    "distant",
+    "distant beyond",
     "smaller": "smaller smallest tinier tiniest littlest",
-    "larger": "larger largest bigger biggest greatest",
+    "larger": "larger largest bigger biggest greater greatest",
     "shorter": "shorter shortest",
     "taller": "taller tallest",
     "narrower": "narrower narrowest thinner thinnest",
     "wider": "wider widest",
-    "near": "near next beside close adjacent",
+    "near": "near next beside close adjacent by around nearby alongside",
     "far": "far",
 }
 HALVES = {"left": 240, "right": -240, "behind": 200, "front": -200, "above": 160, "below": -160}
@@ -82,6 +83,8 @@ def holds(scene, relation, i, j):
 
 def related(scene, relation, first, second=None):
     objects = naive.everything(scene)
+    if relation.startswith("every_"):
+        return {i for i in objects if all(holds(scene, relation[6:], i, j) for j in first)}
     if relation != "between":
         return {i for i in objects for j in first if holds(scene, relation, i, j)}
     ends = [sorted(centre(scene, j)[0] for j in pair) for pair in _pairs(first, second or first)]

@@ -10,7 +10,7 @@ from tests.data_pipelines.shapes.test_expressions import category, referents, sh
 
 @pytest.fixture(scope="module")
 def everyday(make_split):
-    return make_split(scenes=100, expressions_per_scene=30, wording="everyday")
+    return make_split(scenes=100, expressions_per_scene=40, wording="everyday")
 
 
 def test_every_step_follows_from_the_boxes_and_attributes(everyday, make_split):
