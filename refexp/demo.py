@@ -29,10 +29,11 @@ def get_config() -> ConfigDict:
     config = refexp.get_config("logic:shapes,small")
     config.data.shapes.update(wording="everyday", train_scenes=1200, expressions_per_scene=25)
     config.data.features = "form_and_color"
-    config.model.update(color_features=HUES, fine_geometry=True, box_noise=0.0)
-    config.train.update(
-        steps=1300, validate_every=1300, expressions_per_image=6, learning_rate=7e-3
-    )
+    config.model.update(color_features=HUES, fine_geometry=True, direct_geometry=True)
+    config.model.box_noise = 0.0
+    config.train.update(steps=1250, validate_every=1250)
+    config.train.update(expressions_per_image=6, learning_rate=7e-3)
+    config.train.padding = 4.5  # one shape holds every batch: a second compilation would cost more
     return config
 
 

@@ -34,9 +34,9 @@ def train(config, source, folder, seed=0):
 
 def test_the_demo_learns_every_construction(tmp_path):
     result = run("refexp.demo", tmp_path)
-    assert result["set_accuracy"] >= 0.985
+    assert result["set_accuracy"] >= 0.995
     # A category has about a hundred sentences, so one mistake costs it a point.
-    assert min(each["set_accuracy"] for each in result["by_category"].values()) >= 0.95
+    assert min(each["set_accuracy"] for each in result["by_category"].values()) >= 0.98
 
 
 def test_mganet_learns_clevr_ref(excerpts, tmp_path):
