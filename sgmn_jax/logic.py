@@ -106,7 +106,8 @@ class SGMNLogic(Model):
         color_features: How many features, at their end, describe colour alone. With any, each of a
             node's words is tested by itself, on the colour or on the rest.
         fine_geometry: Whether an edge also knows its length, and near ties in size.
-        direct_geometry: Whether the queries also read the boxes' measures, past the perceptrons.
+        direct_geometry: Whether the queries also read the boxes' measures, past the perceptrons,
+            and with `color_features` whether two colours differ.
         width: Of the objects' encoding and of the hidden layers.
         edge_size: Of an edge's encoding.
         dropout: On the word vectors and the phrases.
@@ -170,7 +171,7 @@ class SGMNLogic(Model):
         )
         scene = encoder(graph.images, train)
         if self.direct_geometry:
-            scene = with_measures(scene, graph.images)
+            scene = with_measures(scene, graph.images, self.color_features)
         phrases = self._encode_phrases(batch, steps, train)
 
         if self.color_features:

@@ -130,7 +130,7 @@ def log_distance(images: ImageGraph) -> Float[Array, "edges 1"]:
     return jnp.log(squared + 0.01)[:, None] + 2
 
 
-def with_measures(scene: SceneEncoding, images: ImageGraph) -> SceneEncoding:
+def with_measures(scene: SceneEncoding, images: ImageGraph, color_features: int) -> SceneEncoding:
     """Appends the boxes' own measures, which a perceptron blurs most where they nearly tie."""
     first, last = images.locations[:, :2], images.locations[:, 2:4]
     x, y = jnp.split((first + last) / 2, 2, -1)
@@ -141,11 +141,18 @@ def with_measures(scene: SceneEncoding, images: ImageGraph) -> SceneEncoding:
     lead = jnp.tanh(20 * (keys_j - keys_i))
     distance = thermometer(log_distance(images), [k / 3 for k in range(-3, 4)], 4)
     position = thermometer(place, [k / 8 for k in range(2, 7)], 30)
+    colors = [color_difference(images, color_features)] if color_features else []
     return scene._replace(
         objects=jnp.concatenate([scene.objects, position], -1),
-        edges=jnp.concatenate([scene.edges, 2 * lead, distance], -1),
+        edges=jnp.concatenate([scene.edges, 2 * lead, distance, *colors], -1),
         geometry=jnp.concatenate([scene.geometry, lead], -1),
     )
+
+
+def color_difference(images: ImageGraph, color_features: int) -> Float[Array, "edges 1"]:
+    """Softly, whether the colours differ. A short run may never learn that from the traits."""
+    color_i, color_j = images.ends(images.features[:, -color_features:])
+    return thermometer(jnp.square(color_j - color_i).sum(-1, keepdims=True), [0.3], 10)
 
 
 def thermometer(x: Float[Array, "rows _"], levels: list[float], slope: float) -> Array:

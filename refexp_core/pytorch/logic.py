@@ -92,7 +92,8 @@ class GraphFollower(Model):
         self.roles, self.phrase_size = roles, size
         self.encoder, self.dropout = PhraseEncoder(config), nn.Dropout(config.dropout)
         direct = config.direct_geometry
-        self.attend_relation = AttendEdge(size, config.edge_size + 15 * direct, bias=True)
+        measures = (15 + bool(config.color_features)) * direct
+        self.attend_relation = AttendEdge(size, config.edge_size + measures, bias=True)
         self.attend_order = AttendEdge(size, config.edge_size + 8 * direct, bias=False)
         if config.gates:
             self.trust_edge, self.trust_ordinal = Linear(2 * size, 1), nn.Linear(size, 1)

@@ -70,6 +70,12 @@ def with_measures(
     )
 
 
+def color_difference(color: Tensor, images: ImageGraph) -> Tensor:
+    """Softly, whether the colours differ."""
+    color_i, color_j = images.ends(color)
+    return thermometer((color_j - color_i).square().sum(1, keepdim=True), [0.3], 10)
+
+
 def thermometer(x: Tensor, levels: list[float], slope: float) -> Tensor:
     """Softly, whether each value is above each level."""
     return 2 * (slope * torch.cat([x - level for level in levels], 1)).tanh()
@@ -155,6 +161,9 @@ class SceneEncoder(nn.Module):
         objects = alone + context + self.shortcut(most[:, -2:].tanh(), *counts)
         if self.direct_geometry:
             objects, edges, geometry = with_measures(objects, edges, geometry, images)
+            if self.color:
+                color = images.features[:, self.form_size :]
+                edges = torch.cat([edges, color_difference(color, images)], 1)
         return objects, edges, geometry, *colors
 
     def _look(self, features: Tensor) -> Tensor:
