@@ -96,6 +96,12 @@ class Panels:
 
         written = [i for i in order if i in chosen][:_MOST_CHOSEN] + others
         taken = _Taken()
+        if not chosen:
+            note = "none above 0.5" if others else "none" if len(boxes) else "no objects"
+            size = pill_size(note, 9)
+            across, down = size[0] / 2 + 0.06, 0.15
+            taken.claim(across, down, *size)
+            canvas.pill(x + across, y + down, note, 9, colour)
         for index, (across, down) in self._place_values(written, taken):
             ground = colour if index in chosen else MUTED
             if down > self._size[1]:
@@ -105,9 +111,6 @@ class Panels:
             canvas.pill(x + across, y + down, f"{values[index]:.2f}", _VALUE_SIZE, ground)
         if self._pixels is None:
             self._name_objects((x, y), order, taken)
-        if not chosen:
-            note = "none above 0.5" if others else "none" if len(boxes) else "no objects"
-            canvas.pill(x + pill_size(note, 9)[0] / 2 + 0.06, y + 0.15, note, 9, colour)
 
     def _scaled(self, boxes: Boxes) -> np.ndarray:
         """In inches from the picture's corner."""

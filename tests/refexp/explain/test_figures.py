@@ -97,10 +97,10 @@ def test_a_character_that_the_font_lacks_is_marked_without_a_warning(tmp_path):
 
 
 def test_text_stays_text_in_every_format(tmp_path):
-    prediction = predict("cnn", SCENE, "the $\\nothing{$ <b>&cube \x07 \ud800")
+    prediction = predict("cnn", SCENE, "the $\\unknown{$ <b>&cube \x07 \ud800")
     for name in ("a.png", "a.PDF", "a.svg"):
         prediction.save_figure(tmp_path / name)  # as a formula it would not parse
-    assert "$\\nothing{$" in texts_of(prediction.figure())
+    assert "$\\unknown{$" in texts_of(prediction.figure())
     assert Image.open(tmp_path / "a.png").format == "PNG"
     pdf = (tmp_path / "a.PDF").read_bytes()
     assert pdf.startswith(b"%PDF") and b"Type3" not in pdf
