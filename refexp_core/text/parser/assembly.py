@@ -36,8 +36,9 @@ def assemble(draft: Draft, tokens: list[str], referent: Mention) -> LanguageGrap
                 edges.append(Edge(subject, len(nodes), IDENTITY, identity=True))
                 nodes.append(Node("", nodes[subject].head, nodes[subject].span, "or"))
             subject = or_nodes[link.subject]
-        second = None if link.second is None else index[link.second]
-        target, relation = index[link.object], link.relation
+        target, relation, second = index[link.object], link.relation, None
+        if link.second is not None:
+            relation, second = relation.replace("in the middle of", "between"), index[link.second]
         edges.append(
             _edge(subject, target, relation, link.identity, link.negated, link.anchor, second)
         )

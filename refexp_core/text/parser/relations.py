@@ -9,6 +9,7 @@ from .sentence import Chunk
 _BEFORE_OBJECT = ("correlative", "negation", "exception")
 _VERBAL = tags.VERBS + tags.ADVERB
 _QUANTIFIERS = frozenset({"all", "every", "each", "everything"})
+_EXTREME_DISTANCES = ("closest to", "nearest to", "farthest from", "furthest from")
 _BEFORE_ANCHOR = lexicon.DISTANCES | {"to", "from"}
 
 
@@ -308,7 +309,11 @@ class Relations(Reader):
             self.predicate(context.host(chunk), chunk.start, chunk.end)
             return
         verb = self.sentence.phrase(chunk.start, chunk.end)
-        converse = converse_of(verb) if link.relation in ("that", "which") else None
+        is_plain = link.relation in ("that", "which")
+        converse = converse_of(verb) if is_plain else None
+        is_free = not (context.negated or link.negated) and link.subject.distance < 0
+        if is_plain and is_free and verb in _EXTREME_DISTANCES:  # "that the ball is closest to"
+            converse, link.anchor, link.subject.distance = verb, True, chunk.start
         opening = [link.relation, cues["copula"]] if "copula" in cues else [link.relation]
         link.relation = converse or " ".join([*opening, verb])
         link.negated ^= context.negated

@@ -110,6 +110,8 @@ CONSTRUCTIONS = {
         mugs [!left of> jug] [!behind> jug]
         mugs with no spoon next to them
         mugs [!next to> spoon]
+        the mug that the spoon is closest to
+        mug #1 closest [@closest to> spoon]
         the arm of someone in a white shirt
         arm [of> someone [in> white shirt]]
     """,
@@ -246,6 +248,8 @@ CONSTRUCTIONS = {
         ball [between> cube [behind> box] & cylinder]
         the ball between the cube and the cylinder behind a box
         ball [between> cube & cylinder [behind> box]]
+        the cube in the middle of a ball and a box
+        cube [between> ball & box]
         the cube between the red and blue balls
         cube [between> red balls & blue balls]
         things not between the red and the blue cube
