@@ -176,7 +176,7 @@ class SGMNLogic(Model):
 
         if self.color_features:
             tokens = jnp.asarray(batch.tokens[:, NODE :: phrases.shape[2]])
-            words = self.get_variable("params", "encoder")["embedding"]
+            words: Array = self.get_variable("params", "encoder")["embedding"]
             node = AttendWords(name="attend_words")(words, tokens, scene, graph)
         else:
             attend_node = AttendNode(name="attend_node")

@@ -121,11 +121,11 @@ class Relations(Reader):
         context, words = self.context, self.sentence.words
         host, relation = context.host(chunk), self._relation_words(chunk)
         if earlier is not None and earlier in host.chain():
-            last = host.last_modifier
-            if "conjunction" not in context.cues or last is None or last.identity:
+            previous = host.last_modifier
+            if "conjunction" not in context.cues or previous is None or previous.identity:
                 self._refer_back(host, chunk, target)
                 return
-            earlier = last.object  # "left of the ball and behind it"
+            earlier = previous.object  # "left of the ball and behind it"
         noun = words[target.end - 1]
         if noun in lexicon.WORN and relation in ("with", "in"):
             host = attachment.of_worn(host)
