@@ -76,10 +76,12 @@ def choose_example(scenes: Sequence[Scene]) -> tuple[Scene, Expression]:
     def merits(example: tuple[Scene, Expression]) -> tuple[int, ...]:
         scene, expression = example
         nodes = parse(expression.text).nodes
+        answer = {name for index in expression.referents for name in scene.labels[index]}
         return (
             expression.category == "two_hop",
             sum({"cyan", "sphere"} <= set(names) for names in scene.labels) == 1,  # as README asks
             len(expression.referents) == 1,
+            not answer.issuperset(nodes[-1].text.split()),  # the chain ends at another object
             len(scene.boxes) >= 8,
             sum(node.ordinal is not None for node in nodes) == 1,
             sum(node.text != node.head for node in nodes),  # noun phrases with attributes
