@@ -10,7 +10,7 @@ import refexp
 from benchmarks.waits import Wait, of_call, of_command
 
 _PHOTOGRAPH = Path(__file__).parents[1] / "docs/images/astronaut.jpg"
-_ASKED = "the helmet in front of the woman"
+_ASKED = "the flag behind the woman"
 
 
 def write_photographs(folder: Path, count: int, size: tuple[int, int]) -> None:

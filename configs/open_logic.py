@@ -16,7 +16,7 @@ def get_config(argument: str = "refcoco_all,small") -> ConfigDict:
     model, train, small = config.model, config.train, argument.endswith(",small")
     model.update(embedding_size=96, lstm_size=48, width=96, edge_size=32)
     model.update(dropout=0.15, word_dropout=0.15, box_noise=0.03)
-    model.none_above = 0.7  # on `dev`, a half lost more lone objects than it had to
+    model.none_above = 0.7  # on `dev`, nine in ten absent classes still get no box
     config.data.update(features="siglip_owlvit", boxes="both")
     train.update(schedule="cosine", warmup_steps=50, clip_value=1.0, weight_decay=0.1, beta2=0.99)
     train.update(images_per_batch=64, expressions_per_image=1, learning_rate=4e-3)
