@@ -103,7 +103,8 @@ class OpenLogic(SGMNLogic):
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False, explain: bool = False) -> Output:
         assert batch.steps is not None
-        batch, steps = self._disturbed(batch) if train else batch, batch.steps
+        steps = batch.steps
+        batch = self._disturbed(batch) if train else batch
         is_last = batch.tokens[:, SENTENCE::ROLES, 0] != 0  # the step that completes the referent
         inputs = self._encode(batch, steps, is_last, train)
         nodes, whole = inputs.graph.nodes, inputs.whole
