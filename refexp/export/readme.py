@@ -105,7 +105,7 @@ def _prediction(front: FrontEnd, format: str) -> str:
     has_towers = front.kind == "siglip_owlvit"
     packages = ["numpy", "pillow", "onnxruntime" if format == "onnx" else "torch"]
     if format == "torch" and (has_towers or front.detector or front.kind == "resnet"):
-        packages += ["transformers"]
+        packages += ['"transformers>=5.27"']
     notes = (
         "A prediction also has `answer` and `ranking`, which are places in its `boxes`, their "
         "`probabilities`, the parse as `graph`, `unknown_words` and a `warning`. The image may be "
@@ -126,7 +126,7 @@ def _prediction(front: FrontEnd, format: str) -> str:
         notes += " The first prediction downloads the two encoders (2.1 GB) from Hugging Face."
     call = 'prediction = predictor.predict("photo.jpg", "the thing on the left"'
     return _PREDICTION.format(
-        packages=" ".join(packages + ["tokenizers"] * has_towers),
+        packages=" ".join(packages + ['"tokenizers<1"'] * has_towers),
         package=PACKAGE,
         call=f"{call})" if proposes else f"boxes = {example}\n{call}, boxes)",
         notes=_wrapped(notes),

@@ -24,11 +24,15 @@ class Onnx:
     def __init__(self, folder: Path, facts: dict[str, Any]) -> None:
         import onnxruntime
 
+        # The networks take turns, and the waiting threads of one would slow the next.
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+
         @functools.cache
         def session(network: str) -> Any:
             file = folder / f"{network}.onnx"
             with loading(file):
-                return onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+                return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
 
         self._session, self._outputs = session, list(facts["outputs"])
 
