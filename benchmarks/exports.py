@@ -8,6 +8,7 @@ can import neither JAX nor refexp, nor for `onnx` PyTorch.
 
 import argparse
 import json
+import logging
 import statistics
 import subprocess
 import sys
@@ -28,7 +29,8 @@ _PER_IMAGE = 10
 _ABSENT = ["jax", "jaxlib", "flax", "jaxtyping", "refexp", "refexp_core", "data_pipelines"]
 _ABSENT_FOR_ONNX = ["torch", "transformers", "huggingface_hub", "safetensors", "onnx"]
 _PROGRAM = """
-import json, sys, time
+import json, logging, sys, time
+logging.disable(logging.WARNING)
 absent, questions = json.load(sys.stdin)
 sys.modules.update(dict.fromkeys(absent))  # which makes their imports fail
 import refexp_portable
@@ -119,6 +121,7 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=20)
     parser.add_argument("--boxes", choices=("proposed", "given"), default="proposed")
     arguments = parser.parse_args()
+    logging.disable(logging.WARNING)  # of each sentence with an unknown word
     predictor, given = refexp.load(arguments.run), arguments.boxes == "given"
     questions = photo_questions(arguments.photos, arguments.images, given, predictor)
     wanted = own_answers(predictor, questions)

@@ -10,6 +10,7 @@ from pathlib import Path
 import huggingface_hub.constants
 import jax
 import numpy as np
+import onnx
 import pytest
 import safetensors.numpy
 import torch
@@ -83,6 +84,10 @@ print(json.dumps(found))
     scores = without_jax(code, folders["torch"])
     assert_scores(scores[:2], model)
     assert_scores(scores[2:], model)
+
+
+def test_the_onnx_model_keeps_to_the_standard(model):
+    onnx.checker.check_model(model.export("onnx") / "model.onnx", full_check=True)
 
 
 def test_inputs_and_onnx_need_no_pytorch(logic):

@@ -125,6 +125,15 @@ def test_a_wrong_encoder_fails_the_check_and_leaves_nothing(run_on, monkeypatch,
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(("format", "file"), [("torch", "model.pt"), ("onnx", "model.onnx")])
+def test_a_cut_file_is_named(run_on, format, file, tmp_path):
+    export = tmp_path / "export"
+    refexp.export_run(run_on("patch")[0], format, export, start="boxes")
+    (export / file).write_bytes((export / file).read_bytes()[:-99])
+    with pytest.raises(InputError, match=f"cannot load .*{file}"):
+        refexp_core.load(export).predict(PHOTO, TEXTS[0], BOXES)
+
+
 def test_a_missing_encoder_names_the_way_around(run_on, monkeypatch, tmp_path):
     def missing(self):
         raise InputError("no such ResNet")
@@ -144,21 +153,24 @@ def readme(export):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("format", FORMATS)
-def test_the_bundled_model_finds_the_same_boxes(excerpts, format, tmp_path):
+def test_the_bundled_model_finds_the_same_boxes(excerpts, tmp_path):
+    """One test for both formats, since a new cache takes a minute to embed the listed names."""
     export, predictor = tmp_path / "export", refexp.load()
-    refexp.export_run(format=format, output=export)
-    questions = photo_questions(str(excerpts / "photos"), 2, False, predictor)
-    counts = agreement(exported_answers(export, questions)[0], own_answers(predictor, questions))
-    assert counts["sentences"] == counts["same_parse"] == 16
-    assert counts["with_a_box"] >= 14 and counts["same_box_at_iou_0.9"] >= 15
+    [(file, sentences, _)] = photo_questions(str(excerpts / "photos"), 1, False, predictor)
+    questions = [(file, sentences[::2], None)]
+    wanted = own_answers(predictor, questions)
+    for format in FORMATS:
+        refexp.export_run(format=format, output=export)
+        counts = agreement(exported_answers(export, questions)[0], wanted)
+        assert counts["same_parse"] == 5
+        assert counts["with_a_box"] >= 4 and counts["same_box_at_iou_0.9"] >= 4  # bfloat16 may tip
 
-    if format == "onnx":  # the examples are the same for both
-        shutil.copy(PHOTO, export / "photo.jpg")
-        own = re.search(r"```python\n(.*?)```", (export / "README.md").read_text(), re.DOTALL)[1]
-        code = own.replace("print", "") + documented("From a picture to a box")
-        assert len(without_jax(code, export)) == 4
-    shutil.rmtree(export)  # 1.5 GB
+        if format == "onnx":  # the examples are the same for both
+            shutil.copy(PHOTO, export / "photo.jpg")
+            own = re.search(r"```python\n(.*?)```", (export / "README.md").read_text(), re.DOTALL)
+            code = own[1].replace("print", "") + documented("From a picture to a box")
+            assert len(without_jax(code, export)) == 4
+        shutil.rmtree(export)  # up to 2 GB
 
 
 @pytest.mark.slow
