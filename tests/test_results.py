@@ -9,9 +9,9 @@ import pytest
 import refexp
 from benchmarks.results import pages
 from benchmarks.results.measure import measure
-from benchmarks.results.recipes import CLEVR, RECIPES, RENDERS, SEEN, Recipe
-from benchmarks.results.record import Job, Record, differences, trials
-from benchmarks.results.tables import Cell, Table
+from benchmarks.results.recipes import CLEVR, RECIPES, RENDERS, ROOT, SEEN, Recipe
+from benchmarks.results.record import RECORD, Job, Record, differences, trials
+from benchmarks.results.tables import TABLES, Cell, Table
 
 SGMN = CLEVR["SGMN"]
 
@@ -20,6 +20,21 @@ def add(record, job, accuracy, settings=None):
     run = {"seed": job.seed, "factor": job.factor, "commit": "abc1234", "device": "some CPU"}
     run["figures"] = {"score": accuracy, "val": accuracy}
     record.add(job.name, settings or RECIPES[job.name].settings(), run)
+
+
+def test_no_recipe_has_changed_since_its_figures_were_recorded():
+    record = Record(RECORD)
+    assert record.runs
+    assert record.outdated() == {}, "train these again: python -m benchmarks.results --keep ..."
+
+
+@pytest.mark.parametrize("page", sorted({table.page for table in TABLES.values()}))
+def test_a_page_has_the_figures_of_the_record(page):
+    record, text = Record(RECORD), (ROOT / page).read_text()
+    assert pages.updated(page, text, record) == text, "run python -m benchmarks.results"
+    # A table whose runs were lost would stay on the page unchecked.
+    for name, body in re.findall(r"(?s)<!-- table (\w+) -->(.*?)<!-- end -->", text):
+        assert "<summary>Runs" not in body or pages.is_complete(TABLES[name], record), name
 
 
 def test_a_changed_field_is_named_but_a_new_one_with_its_default_is_no_change():

@@ -94,5 +94,8 @@ TABLES = {
     ),
     "modules": _table(recipes.MODULES, _CONDITIONS),
     "logic_parts": _table(recipes.LOGIC_PARTS, _REFCOCO),
+    "demo": Table(
+        ["exact sets"], {"all sentences": [Cell(recipes.EVERYDAY, "val sets")]}, brief=True
+    ),
     "everyday": _everyday(),
 }
