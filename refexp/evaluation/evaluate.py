@@ -70,9 +70,10 @@ def evaluate(
         scenes: Scenes in memory, in place of the dataset.
     """
     splits, checkpoints = _suffixes(split, "split"), _suffixes(checkpoint, "checkpoint")
-    with hosts.together():  # every name is checked before any of the work
+    with hosts.together():  # every name and checkpoint is checked before any of the work
         run = Run.open(workdir)
         steps = {which: run.checkpoints.find(which) for which in checkpoints}
+        weights = {step: run.variables(step) for step in set(steps.values())}
         config = _moved(
             run,
             dataset,
@@ -101,7 +102,8 @@ def evaluate(
     for name in splits:
         with hosts.together():
             evaluation = _Evaluation(run, data, name, scenes)
-        results += [evaluation.of(step, *outputs[name, which]) for which, step in steps.items()]
+        for which, step in steps.items():
+            results.append(evaluation.of(step, weights[step], *outputs[name, which]))
     return results if _is_list(split) or _is_list(checkpoint) else results[0]
 
 
@@ -115,10 +117,10 @@ class _Evaluation:
         self._evaluator = Evaluator(run, self._selection, self._devices)
         self._settings = data.config.data
 
-    def of(self, step: int, predictions: Path | None, report: Path | None) -> dict[str, Any]:
+    def of(
+        self, step: int, variables: Any, predictions: Path | None, report: Path | None
+    ) -> dict[str, Any]:
         run, reader, selection = self._run, self._reader, self._selection
-        with hosts.together():
-            variables = run.variables(step)
         hosts.require_same(
             (step, selection.facts), "the hosts were given different checkpoints or data"
         )
