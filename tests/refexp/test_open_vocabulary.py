@@ -132,7 +132,7 @@ def test_a_sentence_nominates_its_own_candidates_whatever_else_is_asked(run):
     assert towers.CELLS[35].tolist() in alone.boxes.round().tolist()
     np.testing.assert_array_equal(alone.boxes, among_others.boxes)
     np.testing.assert_array_equal(alone.scores, among_others.scores)
-    assert towers.Tower.calls[512] == towers.Tower.calls[512, "the zither"] == 1
+    assert towers.Tower.calls[512] == towers.Tower.calls[512, "zither"] == 1
     assert not alone.warning
 
 

@@ -6,10 +6,12 @@ import json
 import os
 import sys
 from pathlib import Path
+from weakref import WeakSet
 
 import numpy as np
 import pytest
 from PIL import Image
+from tqdm import tqdm
 
 import refexp
 from data_pipelines.features import ENCODERS, Extractor
@@ -163,6 +165,7 @@ def test_the_progress_bar_leaves_nothing_among_the_lines_of_a_terminal(monkeypat
     terminal = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})()
     monkeypatch.setattr(sys, "stdout", terminal)
     monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setattr(tqdm, "_instances", WeakSet())  # earlier tests' errors keep their bars open
     with pytest.raises(SystemExit, match="1"):
         main(["find", "the cube", "gone.png", "photos"])
     assert "finding" in terminal.getvalue()
