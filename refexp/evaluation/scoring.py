@@ -72,7 +72,7 @@ def _settings(dataset: str, workdir: str | Path, **changes: str) -> ConfigDict:
         raise InputError("give either the dataset's name, or the workdir of a run on that dataset")
     settings = DataSettings(dataset)
     if workdir:
-        from refexp.run import Run  # imports Orbax
+        from refexp.run import Run  # imports JAX
 
         run = Run.open(workdir)
         run.require_code("data.dataset")
