@@ -67,6 +67,7 @@ class OwlViT(Tower):
 def install(patch):
     patch.setattr(open_vocabulary, "SigLIP", SigLIP)
     patch.setattr(open_vocabulary, "OwlViT", OwlViT)
+    patch.setattr("refexp_core.vision.open_vocabulary.phrases.shipped_rows", dict)
     Tower.calls.clear()
 
 

@@ -104,7 +104,6 @@ class FrontEnd:
         shutil.copyfile(self.encoder.siglip.pieces_file(), folder / towers.PIECES)
         for name in owlvit.tokenizer_files:
             shutil.copyfile(owlvit.folder / name, folder / name)
-        np.save(folder / towers.NAME_EMBEDDINGS, np.hstack(self.encoder.listed).astype("<f2"))
 
     def check(self, export: Path) -> dict[str, float]:
         """How far each of the export's networks is from the run's, on made-up pictures."""

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..values import opening
 from ..vision.open_vocabulary import TowerEncoder
-from ..vision.open_vocabulary.phrases import PhraseCache, phrase_key
+from ..vision.open_vocabulary.phrases import PhraseCache
 from ..vision.open_vocabulary.towers import Detections, OwlViTBase, SigLIPBase
-from ..vision.open_vocabulary.view import NAMES
 from .runtimes import Runtime
 
-FOLDER = "text"  # the tokenisers' files, and the next
-PIECES, NAME_EMBEDDINGS = "siglip_pieces", "names.npy"
+FOLDER = "text"  # the tokenisers' files
+PIECES = "siglip_pieces"
 REGIONS_AT_ONCE = 16
 
 
@@ -22,19 +20,7 @@ class ExportedTowers(TowerEncoder):
     def __init__(self, data: Any, run: Runtime, export: Path) -> None:
         super().__init__(data)
         self.siglip, self.owlvit = _SigLIP(run, export / FOLDER), _OwlViT(run, export / FOLDER)
-        self.phrases = _Phrases(self._embed, export / FOLDER / NAME_EMBEDDINGS)
-
-
-class _Phrases(PhraseCache):
-    """Every picture is compared with `NAMES`, which would take a minute to embed at each start."""
-
-    def __init__(self, embed: Any, file: Path) -> None:
-        super().__init__(embed)
-        with opening(file):
-            self._stored = dict(zip(map(phrase_key, NAMES), np.load(file), strict=True))
-
-    def _read(self, keys: list[str]) -> dict[str, bytes]:
-        return {key: self._stored[key].tobytes() for key in keys if key in self._stored}
+        self.phrases = PhraseCache(self._embed)
 
 
 class _SigLIP(SigLIPBase):

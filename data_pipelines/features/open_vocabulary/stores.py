@@ -50,11 +50,12 @@ class PhraseStore(PhraseCache):
                 bar.update(len(rows))
 
     def _read(self, keys: list[str]) -> dict[str, bytes]:
-        if not keys:
-            return {}
+        rows = super()._read(keys)
+        if not (keys := [key for key in keys if key not in rows]):
+            return rows
         with self._open() as database:
             query = "SELECT phrase, row FROM rows WHERE phrase = ?"
-            return dict(row for key in keys for row in database.execute(query, [key]))
+            return rows | dict(row for key in keys for row in database.execute(query, [key]))
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:

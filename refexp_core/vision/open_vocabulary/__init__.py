@@ -43,7 +43,6 @@ class TowerEncoder(PixelEncoder):
     @functools.cached_property
     def listed(self) -> TextEmbeddings:
         """The embeddings of `NAMES`."""
-        self.store_phrases(NAMES)
         return self.phrases.get(NAMES)
 
     def _pixels(self, picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:

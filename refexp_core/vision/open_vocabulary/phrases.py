@@ -1,9 +1,11 @@
 """The text towers' embeddings of recent phrases, so that each is computed once."""
 
 import collections
+import functools
 import re
 import threading
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from ...embeddings import OWLVIT, SIGLIP
 from .towers import plain_phrase
 
 _IN_MEMORY = 4096  # phrases
+_SHIPPED = Path(__file__).with_name("names.npz")
 
 
 class TextEmbeddings(NamedTuple):
@@ -46,8 +49,20 @@ class PhraseCache:
         return {key: row.tobytes() for key, row in zip(keys, rows, strict=True)}
 
     def _read(self, keys: list[str]) -> dict[str, bytes]:
-        """Those of the rows that a subclass has stored."""
-        return {}
+        """Those of the rows that are stored."""
+        return {key: shipped_rows()[key] for key in keys if key in shipped_rows()}
+
+    def ship(self, phrases: Sequence[str]) -> None:
+        """Rewrites the package's file of embeddings."""
+        keys = sorted(set(map(phrase_key, phrases)))
+        np.savez(_SHIPPED, keys=keys, rows=self._embed(keys).astype("<f2"))
+
+
+@functools.cache
+def shipped_rows() -> dict[str, bytes]:
+    """Every picture is compared with the listed names, which would take half a minute to embed."""
+    with np.load(_SHIPPED) as file:
+        return dict(zip(file["keys"].tolist(), map(bytes, file["rows"]), strict=True))
 
 
 def phrase_key(phrase: str) -> str:

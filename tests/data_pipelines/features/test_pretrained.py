@@ -14,7 +14,9 @@ from data_pipelines.features.owlvit import OwlViT
 from data_pipelines.features.siglip import SigLIP
 from data_pipelines.images import read_image
 from refexp_core.errors import InputError
+from refexp_core.vision.open_vocabulary.phrases import PhraseCache, phrase_key, shipped_rows
 from refexp_core.vision.open_vocabulary.towers import plain_phrase
+from refexp_core.vision.open_vocabulary.view import NAMES
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -112,6 +114,14 @@ def test_siglip_patches_and_regions(siglip_outputs, precision):
 def test_siglip_phrases(siglip_outputs, precision):
     found = ours(SigLIP, precision).embed_phrases(PHRASES)
     assert_close(found, siglip_outputs["phrases"], precision)
+
+
+def test_the_shipped_embeddings_are_the_towers_own_of_the_listed_names():
+    assert shipped_rows().keys() == set(map(phrase_key, NAMES))
+    names = NAMES[::60]
+    shipped = PhraseCache(embed=None).get(names)
+    for model, found in zip((SigLIP, OwlViT), shipped, strict=True):
+        np.testing.assert_allclose(found, ours(model, "float32").embed_phrases(names), atol=5e-4)
 
 
 def test_owlvit_boxes_phrases_and_logits(owlvit_outputs, precision):
