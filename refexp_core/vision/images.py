@@ -34,6 +34,7 @@ _DECODING_ERRORS = (
     *(OSError, EOFError, SyntaxError, RuntimeError),
     *(ValueError, TypeError, IndexError, struct.error),
 )
+_NO_RANGE = "its pixels have no known range; save it with 8 or 16 bits"
 _BAND_PIXELS = 1 << 20  # converted at a time, since each step of a conversion makes a copy
 _WARNING_FILTERS = threading.Lock()
 
@@ -116,6 +117,9 @@ def _check_pixels(picture: Image.Image, name: str | Path) -> None:
 
 
 def _rgb(picture: Image.Image) -> Image.Image:
+    # 32-bit integers may hold 8 bits or 16, and scaling the first as the second would give black.
+    if picture.mode == "I" and 0 < picture.getextrema()[1] < 256:  # type: ignore[operator]
+        raise ValueError(_NO_RANGE)
     whole, (width, height) = Image.new("RGB", picture.size), picture.size
     rows = max(1, _BAND_PIXELS // max(1, width))
     for top in range(0, height, rows):
@@ -127,7 +131,7 @@ def _rgb_band(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255 instead of scaling
         values = np.asarray(picture)
         if picture.mode == "F" or values.min() < 0 or values.max() > 65535:
-            raise ValueError("its pixels have no known range; save it with 8 or 16 bits")
+            raise ValueError(_NO_RANGE)
         if "transparency" in picture.info:  # a PNG may name one of its greys
             values = np.where(values == picture.info["transparency"], 65535, values)
         picture = Image.fromarray(np.round(values / 257).astype(np.uint8))

@@ -133,3 +133,9 @@ def test_a_phones_picture_is_turned_once_and_a_cut_one_is_named(tmp_path, suffix
     file.write_bytes(file.read_bytes()[:-40])
     with pytest.raises(InputError, match=file.name):
         read_image(file)
+
+
+def test_eight_bits_in_32_are_refused_and_not_read_as_black(tmp_path):
+    Image.fromarray(np.full((6, 8), 200, np.int32)).save(tmp_path / "a.tif")
+    with pytest.raises(InputError, match="no known range"):
+        read_image(tmp_path / "a.tif")
