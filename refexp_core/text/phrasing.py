@@ -15,7 +15,7 @@ from .constructions import (
 )
 from .graph import NO_HEAD, Edge, LanguageGraph
 from .parser import parse_or_none, single_node
-from .parser.doubts import doubts_about, fraction_in
+from .parser.doubts import doubts_about, fraction_in, states_absence
 from .tokens import (
     END,
     START,
@@ -167,6 +167,8 @@ class Reading(NamedTuple):
             )
         if fraction := self.graph and fraction_in(self.graph):
             return f"{fraction!r} does not say which are meant; write it as in 'the two left cats'"
+        if self.graph and states_absence(self.graph):
+            return "it says what is absent; name what to find, as in 'the bed with no cat on it'"
         return ""
 
     @property

@@ -18,6 +18,7 @@ _FRACTION = re.compile(
     r"(?:^|\b(?:about|only|just|and|or|find|select|pick|me) )"
     r"(half|(?:a|one|two|three) (?:half|third|quarter)s?)(?: of)?(?: all| the| these| those)+ (.*)"
 )
+_ABSENCE = re.compile(r"there ?(?:is|are|was|were|' ?s)(?: not?| nothing|n ?' ?t)\b")
 _NO_COMPARISON = "the graph compares only an object with a landmark, as in 'taller than the boy'"
 
 
@@ -44,6 +45,11 @@ def fraction_in(graph: LanguageGraph) -> str:
     nouns = (word for word in found[2].split() if lexicon.tag_of(word) not in _BEFORE_NOUN)
     noun = next(nouns, "")
     return found[1] if lexicon.is_plural(noun) and noun not in lexicon.WORN else ""
+
+
+def states_absence(graph: LanguageGraph) -> bool:
+    """True of "there is no cube", whose graph would ask for all that has no cube."""
+    return bool(_ABSENCE.match(" ".join(graph.tokens)))
 
 
 def _of_referent(graph: LanguageGraph) -> Iterator[str]:

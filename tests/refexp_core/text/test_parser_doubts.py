@@ -108,3 +108,13 @@ def test_a_fraction_of_several_objects_is_refused(text):
 )
 def test_a_part_of_one_object_is_not(text):
     assert not read(text).refusal
+
+
+@pytest.mark.parametrize("text", ["There is no cube", "there's no dog", "there aren't any cats"])
+def test_a_statement_of_absence_is_refused(text):
+    assert read(text).refusal
+
+
+@pytest.mark.parametrize("text", ["there is a cube", "there is notebook", "the bed with no cat"])
+def test_other_statements_are_not(text):
+    assert not read(text).refusal
