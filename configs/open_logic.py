@@ -27,7 +27,7 @@ def get_config(argument: str = "refcoco_all,small") -> ConfigDict:
         return config
 
     config.text.min_count = 5
-    train.augment.update(hide_lookalikes=0.1, generated=6, composed=4, detected_names=6)
+    train.augment.update(hide_lookalikes=0.1, generated=6, composed=4, detected_names=14)
     train.update(most_objects=20, most_words=14, images_without_pictures=128)
     train.update(split="fit", validation_split="dev")  # so that `val` chooses nothing
     train.steps = train.validate_every = 5000 if small else 60_000

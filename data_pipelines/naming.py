@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from refexp_core.scene import Expression, Scene
+from refexp_core.text.parser import lexicon
 
 _IRREGULAR = {"person": "people", "man": "men", "woman": "women", "child": "children"}
 _IRREGULAR |= {"mouse": "mice", "knife": "knives", "tomato": "tomatoes", "bus": "buses"}
@@ -19,6 +20,7 @@ _IRREGULAR |= {"foot": "feet", "potato": "potatoes"}
 _ENDINGS = {"(?<=[^aeiou])y": "ies", "(?<=[alr])f": "ves", "(s|x|ch|sh)": r"\1es"}
 _UNCHANGED = {"sheep", "broccoli", "skis", "scissors", "glasses", "jeans", "pants", "shorts"}
 _UNCHANGED |= {"bread", "cheese", "grass", "hair", "meat", "rice", "sand", "sky", "snow", "water"}
+_PARTS = (lexicon.WORN | lexicon.BODY_PARTS) - {"top"}  # which is a place as well
 # How often a generated sentence is a name that fits, a name that does not, or a borrowed sentence.
 _KINDS = (0.68, 0.22, 0.1)
 
@@ -39,7 +41,7 @@ def with_generated(scenes: Sequence[Scene], count: int) -> list[Scene]:
     """
     if not count:
         return list(scenes)
-    random = np.random.RandomState(0)
+    random, scenes = np.random.RandomState(0), list(map(_without_parts_for_people, scenes))
     labelled = [scene for scene in scenes if scene.labels and all(scene.labels)]
     frequency = Counter(name for scene in labelled for name in sorted(by_class(scene)))
     telling, classes = _telling_sentences(labelled), sorted(frequency)
@@ -62,6 +64,19 @@ def with_generated(scenes: Sequence[Scene], count: int) -> list[Scene]:
 
     more = {scene.id: tuple(generated(scene)) for scene in labelled}
     return [dataclasses.replace(s, expressions=s.expressions + more.get(s.id, ())) for s in scenes]
+
+
+def _without_parts_for_people(scene: Scene) -> Scene:
+    """In RefCOCO, a bare "hat" or "hand" means its owner. A user who types that wants the hat."""
+
+    def stands_for_a_person(expression: Expression) -> bool:
+        if not (scene.labels and expression.referents):
+            return False
+        noun = re.sub("^(the|an?) ", "", expression.text)
+        return noun in _PARTS and scene.labels[expression.referents[0]][:1] == ("person",)
+
+    kept = itertools.filterfalse(stands_for_a_person, scene.expressions)
+    return dataclasses.replace(scene, expressions=tuple(kept))
 
 
 def of_detected(

@@ -26,3 +26,11 @@ def test_generated_sentences_are_true():
             texts.add((expression.text, len(members)))
     assert {("the cups", 2), ("cup", 2), ("the zebra", 0), ("left zebra", 0)} <= texts
     assert ("left one", 0) not in texts
+
+
+def test_a_bare_garment_no_longer_teaches_its_wearer():
+    said = [("the hat", 0), ("hand", 0), ("red hat", 0), ("man", 0), ("tie", 0), ("tie", 1)]
+    expressions = tuple(Expression(str(i), text, (x,)) for i, (text, x) in enumerate(said))
+    scene = Scene("a", 9, 9, np.ones((2, 4), np.float32), expressions, (("person",), ("tie",)))
+    [kept] = with_generated([scene], 1)
+    assert [e.id for e in kept.expressions if e.id] == ["2", "3", "5"]
