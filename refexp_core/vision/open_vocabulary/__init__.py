@@ -43,6 +43,7 @@ class TowerEncoder(PixelEncoder):
     @functools.cached_property
     def listed(self) -> TextEmbeddings:
         """The embeddings of `NAMES`."""
+        self.store_phrases(NAMES)  # any that the package does not hold
         return self.phrases.get(NAMES)
 
     def _pixels(self, picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
