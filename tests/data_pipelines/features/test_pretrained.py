@@ -124,6 +124,14 @@ def test_the_shipped_embeddings_are_the_towers_own_of_the_listed_names():
         np.testing.assert_allclose(found, ours(model, "float32").embed_phrases(names), atol=5e-4)
 
 
+def test_what_is_shipped_is_read_back_without_the_towers(monkeypatch, tmp_path):
+    module = PhraseCache.__module__
+    monkeypatch.setattr(f"{module}._SHIPPED", tmp_path / "names.npz")
+    monkeypatch.setattr(f"{module}.shipped_rows", shipped_rows.__wrapped__)  # past its cache
+    PhraseCache(lambda keys: np.outer(list(map(len, keys)), np.ones(1280))).ship(["a zebra", "ox"])
+    assert PhraseCache(embed=None).get(["ox", "zebra"]).owlvit[:, -1].tolist() == [2, 5]
+
+
 def test_owlvit_boxes_phrases_and_logits(owlvit_outputs, precision):
     model = ours(OwlViT, precision)
     found = model.detect([model.preprocess(PICTURE)])
