@@ -19,7 +19,14 @@ from data_pipelines.features.extractor import PixelFeatures
 from data_pipelines.files import progress_bar
 from data_pipelines.prepare import Split
 from data_pipelines.proposals import Proposals
-from refexp_core.batching.examples import Examples, Ragged, encode, features_in_memory, read_all
+from data_pipelines.workers import ordered_map, preparing_workers
+from refexp_core.batching.examples import (
+    Examples,
+    ExpressionReader,
+    Ragged,
+    encode,
+    features_in_memory,
+)
 from refexp_core.errors import InputError
 from refexp_core.model import Model
 from refexp_core.scene import (
@@ -35,6 +42,8 @@ from refexp_core.vision import evidence
 from refexp_core.vision.encoder import NO_EVIDENCE
 
 logger = logging.getLogger(__name__)
+
+_WORTH_WORKERS = 20_000  # expressions to parse
 
 
 class NoExamples(InputError):
@@ -200,9 +209,11 @@ class Selector:
         facts["digest"] = _digest(scenes)
         if self.augment is not None:
             scenes = augment.augmented(scenes, self.augment)
-        expressions = [expression for scene in scenes for expression in scene.expressions]
-        readings = read_all(self.phraser, expressions)
-        bar = progress_bar("reading expressions", len(expressions), "expression", iterable=readings)
+        named = [(e.id, e.text) for scene in scenes for e in scene.expressions]
+        is_long = self.phraser.follows_graphs and len(named) >= _WORTH_WORKERS
+        workers = preparing_workers() if is_long else 1
+        readings = ordered_map(ExpressionReader(self.phraser).flat, named, workers, 512)
+        bar = progress_bar("reading expressions", len(named), "expression", iterable=readings)
         return encode(scenes, bar), facts
 
     def _select(self, scenes: Sequence[Scene]) -> tuple[list[Scene], dict[str, int]]:

@@ -5,6 +5,7 @@ import pytest
 
 # Compiling is most of these tests' time. Set here, so that subprocesses get it too.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("REFEXP_WORKERS", "1")  # the tests themselves fill the cores
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 

@@ -23,7 +23,6 @@ from data_pipelines.generator.sampling import (
     quotas,
 )
 from data_pipelines.generator.wording import put_into_words
-from data_pipelines.generator.workers import core_count, ordered_map
 from data_pipelines.generator.writing import (
     ImageExpressions,
     Statistics,
@@ -31,6 +30,7 @@ from data_pipelines.generator.writing import (
     json_member,
 )
 from data_pipelines.scene_graphs import SceneGraph, read_scene_graphs
+from data_pipelines.workers import core_count, ordered_map
 from refexp_core.errors import InputError
 
 logger = logging.getLogger(__name__)

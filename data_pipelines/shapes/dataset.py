@@ -17,6 +17,7 @@ from data_pipelines.shapes.drawing import draw
 from data_pipelines.shapes.grammar import put_into_words
 from data_pipelines.shapes.phrases import Facts, Phrase, Sample, Samples, program_of
 from data_pipelines.shapes.world import MOST_OBJECTS, PALETTES, Thing, sample_things
+from data_pipelines.workers import ordered_map, preparing_workers
 from refexp_core.errors import InputError
 
 FEWEST_OBJECTS = 3  # "both ... and" needs a referent and two landmarks
@@ -27,6 +28,7 @@ _NEAR_MISS_SHARE = 0.15  # not every phrase has one, which leaves about a tenth
 _WORDINGS = ("clevr", "everyday")
 _EVERYDAY_SHARE = 0.85  # of the expressions, with that wording
 _MOST_REPEATS = 1000
+_WORTH_WORKERS = 500  # scenes
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 Record = dict[str, Any]
@@ -90,27 +92,39 @@ def write_split(folder: Path, split: str, settings: SplitSettings) -> None:
         _record_file(folder, split, "scenes", info) as write_scene,
         _record_file(folder, split, "refexps", info) as write_expression,
     ):
-        for index in tqdm(range(settings.scenes), desc=f"Drawing shapes {split}", unit="scene"):
-            rng = Random(f"{settings.seed}/{split}/{index}")
-            count = rng.randint(settings.min_objects, settings.max_objects)
-            things = sample_things(rng, count, PALETTES[settings.condition])
-            filename = f"shapes_{split}_{index:06d}.jpg"
-            draw(things).save(images / filename, quality=93, subsampling="4:4:4")
+        workers = preparing_workers() if settings.scenes >= _WORTH_WORKERS else 1
+        drawn = ordered_map(partial(_draw, images, settings), range(settings.scenes), workers)
+        for scene, expressions in tqdm(
+            drawn, f"Drawing shapes {split}", settings.scenes, unit="scene"
+        ):
+            write_scene(scene)
+            for expression in expressions:
+                write_expression(expression)
 
-            image = {"split": split, "image_index": index, "image_filename": filename}
-            write_scene(image | _annotations(things))
-            expressions = _sample_expressions(rng, things, settings)
-            first = index * settings.expressions_per_scene
-            for number, (category, text, program) in enumerate(expressions, first):
-                write_expression(
-                    {
-                        **image,
-                        "refexp_index": number,
-                        "refexp": text,
-                        "template_filename": f"{category}.json",
-                        "program": program,
-                    }
-                )
+
+def _draw(images: Path, settings: SplitSettings, index: int) -> tuple[str, list[str]]:
+    """Saves a scene's picture in its split's folder, and returns its records as JSON."""
+    split = images.name
+    rng = Random(f"{settings.seed}/{split}/{index}")
+    count = rng.randint(settings.min_objects, settings.max_objects)
+    things = sample_things(rng, count, PALETTES[settings.condition])
+    filename = f"shapes_{split}_{index:06d}.jpg"
+    draw(things).save(images / filename, quality=93, subsampling="4:4:4")
+
+    image = {"split": split, "image_index": index, "image_filename": filename}
+    samples = _sample_expressions(rng, things, settings)
+    first = index * settings.expressions_per_scene
+    expressions = (
+        {
+            **image,
+            "refexp_index": number,
+            "refexp": text,
+            "template_filename": f"{category}.json",
+            "program": program,
+        }
+        for number, (category, text, program) in enumerate(samples, first)
+    )
+    return _encode(image | _annotations(things)), list(map(_encode, expressions))
 
 
 def _annotations(things: list[Thing]) -> Record:
@@ -124,16 +138,16 @@ def _annotations(things: list[Thing]) -> Record:
 @contextmanager
 def _record_file(
     folder: Path, split: str, name: str, info: Record
-) -> Iterator[Callable[[Record], None]]:
+) -> Iterator[Callable[[str], None]]:
     """Streams `{"info": ..., name: [...]}`. An error leaves invalid JSON, which readers refuse."""
     path = folder / name / f"shapes_{split}_{name}.json"
     path.parent.mkdir(exist_ok=True)
     with path.open("w", encoding="utf-8", newline="\n") as file:
         separator = "\n"
 
-        def write(record: Record) -> None:
+        def write(record: str) -> None:
             nonlocal separator
-            file.write(separator + _encode(record))
+            file.write(separator + record)
             separator = ",\n"
 
         file.write(f'{{"info":{_encode(info)},"{name}":[')

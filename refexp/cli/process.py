@@ -30,6 +30,7 @@ def run_process(work: Callable[[], object]) -> None:
     # Imports and tracing make millions of objects that stay. Collecting often doubles their time.
     gc.set_threshold(100_000, 20, 20)
     os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")  # or TensorFlow imports all of Keras 3
+    os.environ.setdefault("REFEXP_WORKERS", "auto")
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         if sys.stdout is None:

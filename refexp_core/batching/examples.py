@@ -6,7 +6,7 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,7 +93,43 @@ class Examples:
         return [Phraser.as_text(self.words[word] for word in phrase) for phrase in phrases]
 
 
-def encode(scenes: Sequence[Scene], readings: Iterable[Reading]) -> Examples:
+class FlatReading(NamedTuple):
+    """What `Examples` keeps of a `Reading`. It is quick to send between processes."""
+
+    phrases: list[str]
+    step_fields: list[int]
+    unstructured: bool
+    executed: frozenset[str]
+    lacking: frozenset[str]
+
+    @classmethod
+    def of(cls, reading: Reading) -> "FlatReading":
+        phrases, steps = list(map(" ".join, reading.phrases)), list(_step_fields(reading))
+        lacking = reading.lacking | {"negation"} if reading.stray_negation else reading.lacking
+        return cls(phrases, steps, reading.unstructured, reading.executed, lacking)
+
+
+class ExpressionReader:
+    """Reads an expression from its id and its text. An error names the expression."""
+
+    def __init__(self, phraser: Phraser) -> None:
+        self._phraser = phraser
+        self._read = functools.lru_cache(1 << 14)(phraser.read)  # people repeat short sentences
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self._phraser,)
+
+    def __call__(self, name: str, text: str) -> Reading:
+        try:
+            return self._read(text)
+        except InputError as error:
+            raise InputError(f"expression {name}: {error}") from None
+
+    def flat(self, named: tuple[str, str]) -> FlatReading:
+        return FlatReading.of(self(*named))
+
+
+def encode(scenes: Sequence[Scene], readings: Iterable[FlatReading]) -> Examples:
     """The scenes have `rows`. `readings` has one for each of their expressions, in order."""
     counts = np.array([len(scene.boxes) for scene in scenes], np.int32)
     label_ids: dict[str, int] = {}
@@ -121,19 +157,14 @@ def encode(scenes: Sequence[Scene], readings: Iterable[Reading]) -> Examples:
 
 def encode_in_memory(scenes: Sequence[Scene], readings: Iterable[Reading]) -> Examples:
     """`encode`, for scenes that hold their own features."""
-    examples = encode(with_rows(scenes), readings)
+    examples = encode(with_rows(scenes), map(FlatReading.of, readings))
     examples.features = features_in_memory(scenes)
     return examples
 
 
 def read_all(phraser: Phraser, expressions: Iterable[Expression]) -> Iterable[Reading]:
-    """Each expression's phrases. An error names the expression."""
-    read = functools.lru_cache(maxsize=1 << 14)(phraser.read)  # people repeat short sentences
-    for expression in expressions:
-        try:
-            yield read(expression.text)
-        except InputError as error:
-            raise InputError(f"expression {expression.id}: {error}") from None
+    read = ExpressionReader(phraser)
+    return (read(expression.id, expression.text) for expression in expressions)
 
 
 def features_in_memory(scenes: Sequence[Scene]) -> Features:
@@ -148,27 +179,27 @@ def features_in_memory(scenes: Sequence[Scene]) -> Features:
     return features
 
 
-def _encode_text(readings: Iterable[Reading]) -> dict[str, Any]:
+def _encode_text(readings: Iterable[FlatReading]) -> dict[str, Any]:
     # Millions of small lists would take ten times the memory of these.
     phrases, phrase_counts, steps, step_counts = (array.array("i") for _ in range(4))
-    phrase_ids, unstructured = {"": 0}, 0
+    phrase_ids, unstructured, fields = {"": 0}, 0, len(Steps._fields) + 1
     word_counts: dict[str, int] = {}
     executed, lacking = set[str](), Counter[str]()
     for reading in readings:
-        phrases.extend(phrase_ids.setdefault(" ".join(p), len(phrase_ids)) for p in reading.phrases)
+        phrases.extend([phrase_ids.setdefault(p, len(phrase_ids)) for p in reading.phrases])
         phrase_counts.append(len(reading.phrases))
-        steps.extend(_step_fields(reading))
-        step_counts.append(len(reading.steps))
+        steps.fromlist(reading.step_fields)
+        step_counts.append(len(reading.step_fields) // fields)
         unstructured += reading.unstructured
         executed |= reading.executed
-        if reading.lacking or reading.stray_negation:
-            lacking.update(reading.lacking.union(["negation"] if reading.stray_negation else []))
-        for word in dict.fromkeys(itertools.chain(*reading.phrases)):
+        if reading.lacking:
+            lacking.update(reading.lacking)
+        for word in dict.fromkeys(" ".join(reading.phrases).split()):
             word_counts[word] = word_counts.get(word, 0) + 1
     word_ids = {word: index for index, word in enumerate(word_counts)}
     tokens = np.fromiter((word_ids[w] for text in phrase_ids for w in text.split()), np.int32)
     lengths = np.fromiter((len(text.split()) for text in phrase_ids), np.int32)
-    step_table = np.array(steps, np.int16).reshape(-1, len(Steps._fields) + 1)
+    step_table = np.array(steps, np.int16).reshape(-1, fields)
     return {
         "steps": Ragged(step_table, np.array(step_counts, np.int32)),
         "phrases": Ragged(np.array(phrases, np.int32), np.array(phrase_counts, np.int32)),

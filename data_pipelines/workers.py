@@ -9,10 +9,12 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from refexp_core.errors import InputError
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_CHUNK = 32
+_MOST_HELPFUL = 8  # more would wait for the parent, which takes every result
 _function: Callable[[Any], Any]  # Each worker receives it once, so that its caches last.
 
 
@@ -21,12 +23,25 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def preparing_workers() -> int:
+    """How many processes may prepare a dataset. The commands ask for `auto`.
+
+    The library starts none unasked, since each would run a script again that has no main guard.
+    """
+    asked = os.environ.get("REFEXP_WORKERS", "1")
+    if asked == "auto":
+        return min(core_count(), _MOST_HELPFUL)
+    if not (asked.isdecimal() and int(asked)):
+        raise InputError(f"REFEXP_WORKERS is {asked!r}; give auto, or a number from 1")
+    return int(asked)
+
+
 def ordered_map(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], workers: int
+    function: Callable[[_Item], _Result], items: Iterable[_Item], workers: int, chunk_size: int = 32
 ) -> Iterator[_Result]:
     """`map`, reading only a few chunks ahead. `function` and the items must pickle."""
     rest = iter(items)
-    chunks = iter(lambda: list(islice(rest, _CHUNK)), [])
+    chunks = iter(lambda: list(islice(rest, chunk_size)), [])
     first = list(islice(chunks, workers))
     if len(first) <= 1:
         yield from map(function, chain(*first, rest))
