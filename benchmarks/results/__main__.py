@@ -20,7 +20,7 @@ from benchmarks.results.recipes import RECIPES, ROOT
 from benchmarks.results.record import RECORD, Job, Record, Run
 from benchmarks.results.tables import TABLES, Table
 from refexp import files
-from refexp.cli.process import reuse_freed_memory, run_process
+from refexp.cli.process import run_process, tune_memory
 from refexp_core.errors import InputError
 
 
@@ -47,7 +47,7 @@ def train_missing(
 
     spawn = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(
-        jobs, spawn, reuse_freed_memory, max_tasks_per_child=1
+        jobs, spawn, tune_memory, max_tasks_per_child=1
     ) as pool:
         while True:
             wanted = dict.fromkeys(job for table in tables for job in pages.needed(table, record))

@@ -88,7 +88,12 @@ THREE = ("MGA-Net", "SGMN", LOGIC)
 
 def _compared(group: Group, same: Mapping[str, str]) -> Group:
     """SGMN-Logic gets the others' expressions through the fields `same`, and its own in `MORE`."""
-    return group | {LOGIC: _variant(group[LOGIC], "same", same), MORE: group[LOGIC]}
+    equal = _variant(group[LOGIC], "same", same)
+    # One search for each model's rate.
+    return group | {
+        LOGIC: equal,
+        MORE: dataclasses.replace(group[LOGIC], rate_from=equal.rate_from),
+    }
 
 
 def _three(group: Group) -> Group:
@@ -115,8 +120,8 @@ REFCOCO = _compared(
 )
 
 _ONE_BUDGET = _LABELS | {
-    "train.steps": "4000",
-    "train.validate_every": "2000",
+    "train.steps": "1500",
+    "train.validate_every": "1500",
     "train.images_per_batch": "64",
     "train.expressions_per_image": "4",
 }

@@ -37,6 +37,7 @@ def _tuning() -> Table:
         f"{data}: {label}": [Cell(recipe, "score", factor) for factor in factors]
         for data, group in (("CLEVR-Ref+", recipes.CLEVR), ("RefCOCO", recipes.REFCOCO))
         for label, recipe in group.items()
+        if label != MORE
     }
     return Table([f"rate times {factor:g}" for factor in factors], rows)
 

@@ -26,9 +26,7 @@ def run_process(work: Callable[[], object]) -> None:
     if sys.stderr is None:
         sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115 (it stays open until the exit)
     log_to_stderr()
-    reuse_freed_memory()
-    # Imports and tracing make millions of objects that stay. Collecting often doubles their time.
-    gc.set_threshold(100_000, 20, 20)
+    tune_memory()
     os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")  # or TensorFlow imports all of Keras 3
     os.environ.setdefault("REFEXP_WORKERS", "auto")
     previous = signal.signal(signal.SIGTERM, _terminate)
@@ -87,6 +85,12 @@ def log_to_stderr() -> None:
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)
         logger.handlers, logger.propagate = [_AboveProgressBars()], False
+
+
+def tune_memory() -> None:
+    reuse_freed_memory()
+    # Imports and tracing make millions of objects that stay. Collecting often doubles their time.
+    gc.set_threshold(100_000, 20, 20)
 
 
 def reuse_freed_memory() -> None:
