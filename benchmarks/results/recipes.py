@@ -110,9 +110,8 @@ _NOT_AUGMENTED = {
 CLEVR = _compared(
     _group("clevr", "clevr_ref", _MODELS, _LABELS, "clevr", source="clevr_ref"), _ONE_REFERENT
 )
-RENDERS = _compared(
-    _group("renders", "clevr_ref", _MODELS, {}, "clevr", source="clevr_ref_renders"), _ONE_REFERENT
-)
+_FROM_PIXELS = _group("renders", "clevr_ref", _MODELS, {}, "clevr", source="clevr_ref_renders")
+RENDERS = _three(_compared(_FROM_PIXELS, _ONE_REFERENT))
 _SPLITS = ("val", "testA", "refcocog:val")
 REFCOCO = _compared(
     _group("refcoco", "refcoco", _MODELS, _LABELS, "refcoco", source="refcoco", splits=_SPLITS),

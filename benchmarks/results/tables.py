@@ -67,7 +67,7 @@ def _headline() -> Table:
         "200 CLEVR renders, pixels": recipes.RENDERS,
         "RefCOCO val, `labels`": recipes.REFCOCO,
     }
-    rows = {x: [Cell(group[x], "val") for group in groups.values()] for x in (*THREE, MORE)}
+    rows = {x: [Cell(group[x], "val") for group in groups.values()] for x in THREE}
     return Table(list(groups), rows, "README.md", brief=True)
 
 
