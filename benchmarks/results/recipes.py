@@ -126,7 +126,15 @@ _ONE_BUDGET = _LABELS | {
 }
 REFCOCO_FULL = _three(
     _compared(
-        _group("full", "refcoco_all", _MODELS, _ONE_BUDGET, "refcoco", source="refcoco_full"),
+        _group(
+            "full",
+            "refcoco_all",
+            _MODELS,
+            _ONE_BUDGET,
+            "refcoco",
+            source="refcoco_full",
+            seeds=(0,),
+        ),
         _NOT_AUGMENTED,
     )
 )
