@@ -117,7 +117,7 @@ REFCOCO = _compared(
     _group("refcoco", "refcoco", _MODELS, _LABELS, "refcoco", source="refcoco", splits=_SPLITS),
     _NOT_AUGMENTED,
 )
-REFCOCO[MORE] = dataclasses.replace(REFCOCO[MORE], seeds=(0,))
+del REFCOCO[MORE]  # its augmentation serves bare names, which these splits do not ask for
 
 _ONE_BUDGET = _LABELS | {
     "train.steps": "1500",
