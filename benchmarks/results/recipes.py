@@ -118,6 +118,7 @@ REFCOCO = _compared(
     _NOT_AUGMENTED,
 )
 del REFCOCO[MORE]  # its augmentation serves bare names, which these splits do not ask for
+REFCOCO[LOGIC] = dataclasses.replace(REFCOCO[LOGIC], seeds=(0, 1))
 
 _ONE_BUDGET = _LABELS | {
     "train.steps": "1500",
